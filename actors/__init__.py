@@ -1,0 +1,1 @@
+"""Who decides: the workspace, branch and listener actors, and their supervisor."""

@@ -1,0 +1,100 @@
+"""Starts actors on first use, hands them their mail in batches, and retires them when idle.
+
+Every message gets exactly one answer. An actor that crashes fails the batch that it held with
+`unavailable`, and a new one, which knows only what PostgreSQL knows, takes the rest of the mail.
+"""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
+
+import trio
+
+from patchdiff_hub.protocol import limits
+from patchdiff_hub.protocol.refusals import Refusal, busy, unavailable
+
+M = TypeVar("M")
+
+log = logging.getLogger(__name__)
+
+
+class Letter(Generic[M]):
+    """A message and the place for its answer, which a departed caller simply never reads."""
+
+    __slots__ = ("answered", "message", "result")
+
+    def __init__(self, message: M) -> None:
+        self.message = message
+        self.answered = trio.Event()
+        self.result: Any = None
+
+    def answer(self, result: Any) -> None:
+        """A `Refusal` is raised in the caller, and anything else is returned to it."""
+        if not self.answered.is_set():
+            self.result = result
+            self.answered.set()
+
+
+class Actor(Protocol[M]):
+    async def receive(self, letters: list[Letter[M]]) -> None:
+        """Answer every letter. A `Refusal` that escapes answers those that are left."""
+
+
+@dataclass
+class _Mailbox:
+    letters: deque[Letter[Any]] = field(default_factory=deque)
+    arrival: trio.Event = field(default_factory=trio.Event)
+
+
+class Supervisor:
+    def __init__(self, nursery: trio.Nursery) -> None:
+        self._nursery = nursery
+        self._mailboxes: dict[Hashable, _Mailbox] = {}
+
+    @property
+    def mailbox_depth(self) -> int:
+        return sum(len(mailbox.letters) for mailbox in self._mailboxes.values())
+
+    async def ask(self, key: Hashable, start: Callable[[], Actor[M]], message: M) -> Any:
+        """Send to the actor that `key` names. It may act on the message even if you cancel."""
+        mailbox = self._mailboxes.get(key)
+        if mailbox is None:
+            mailbox = self._mailboxes[key] = _Mailbox()
+            self._nursery.start_soon(self._run, key, start, mailbox, name=key)
+        if len(mailbox.letters) >= limits.MAILBOX_MESSAGES:
+            raise busy("Too many calls are waiting.")
+        letter = Letter(message)
+        mailbox.letters.append(letter)
+        mailbox.arrival.set()
+        await letter.answered.wait()
+        if isinstance(letter.result, Refusal):
+            raise letter.result
+        return letter.result
+
+    async def _run(self, key: Hashable, start: Callable[[], Actor[Any]], mailbox: _Mailbox) -> None:
+        actor = None
+        while batch := await _next_batch(mailbox):
+            try:
+                actor = actor or start()
+                await actor.receive(batch)
+                assert all(letter.answered.is_set() for letter in batch)
+            except Exception as error:
+                actor = None
+                if not isinstance(error, Refusal):
+                    log.exception("The actor %s crashed", key)
+                    error = unavailable("The hub failed during this call.", outcome_unknown=True)
+                for letter in batch:
+                    letter.answer(Refusal(error.code, error.message, **error.details))
+        del self._mailboxes[key]
+
+
+async def _next_batch(mailbox: _Mailbox) -> list[Letter[Any]]:
+    """What is waiting, or nothing once the actor has been idle long enough to retire."""
+    if not mailbox.letters:
+        mailbox.arrival = trio.Event()
+        with trio.move_on_after(limits.ACTOR_IDLE_SECONDS):
+            await mailbox.arrival.wait()
+    size = min(len(mailbox.letters), limits.BATCH_MESSAGES)
+    return [mailbox.letters.popleft() for _ in range(size)]

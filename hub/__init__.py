@@ -1,0 +1,1 @@
+"""The edges: MCP tools, HTTP routes, the page and the commands."""

@@ -1,0 +1,1 @@
+"""The `patchdiff` commands: one module each, named after the command."""

@@ -1,0 +1,56 @@
+"""One running hub: its database, its actors and the roots that it serves."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import trio
+
+from patchdiff_hub.actors.listener import Listener
+from patchdiff_hub.actors.supervisor import Supervisor
+from patchdiff_hub.storage import workspaces
+from patchdiff_hub.storage.database import Database, open_database
+
+CONNECTIONS = 8
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    database_url: str
+    token: str
+    profile: str = "full"
+    response_mode: str = "compact"
+    strict: bool = False
+    keep_cycles: int = 3
+
+
+@dataclass
+class Hub:
+    settings: Settings
+    database: Database
+    supervisor: Supervisor
+    listener: Listener
+    served: dict[str, workspaces.WorkspaceRow] = field(default_factory=dict)
+
+    async def add_root(self, root: Path) -> str:
+        """Serve a directory, and return its workspace's name. Never call this for the network."""
+        row = await self.database.run(workspaces.for_root, root)
+        self.served[row.name] = row
+        return row.name
+
+
+@asynccontextmanager
+async def open_hub(settings: Settings, roots: Sequence[Path]) -> AsyncIterator[Hub]:
+    """The database must be migrated already."""
+    async with (
+        open_database(settings.database_url, CONNECTIONS) as database,
+        trio.open_nursery() as nursery,
+    ):
+        hub = Hub(settings, database, Supervisor(nursery), Listener(database))
+        await nursery.start(hub.listener.run)
+        for root in roots:
+            await hub.add_root(root)
+        yield hub
+        nursery.cancel_scope.cancel()

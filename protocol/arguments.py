@@ -1,0 +1,229 @@
+"""A dataclass declares a call's arguments once; its JSON Schema and its parser derive from that.
+
+A field is a `str`, `int`, `float`, `bool`, `Literal`, `list`, free `dict` or another such
+dataclass, perhaps `| None`, perhaps inside `Annotated[..., About(...)]`. Null means absent. Models
+often send a number or a list as a JSON string, so a string is decoded wherever no string is
+declared.
+"""
+
+import dataclasses
+import math
+import re
+import types
+import typing
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar
+
+import orjson
+from rapidfuzz import process
+
+from patchdiff_hub.protocol.refusals import Json, Refusal, invalid
+
+T = TypeVar("T")
+Parser = Callable[[Any, str], Any]
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_INTEGER_MAX = 2**63 - 1
+_SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_DEPTH_MAX = 32
+
+
+@dataclass(frozen=True)
+class About:
+    """A field's description, and the bounds on its value, or on its length if it has one."""
+
+    doc: str = ""
+    low: float | None = None
+    high: float | None = None
+    too_high: str = "invalid_argument"  # The refusal's code past `high`.
+
+
+@dataclass(frozen=True)
+class _Shape:
+    schema: Json
+    parse: Parser
+
+
+def schema_of(declared: type) -> Json:
+    """A flat JSON Schema: no `$ref`, `oneOf` or `anyOf`, which some hosts reject."""
+    return _record(declared).schema
+
+
+def parse(declared: type[T], value: Any) -> T:
+    """Build `declared` from decoded JSON, or refuse, naming the argument at fault.
+
+    A class with `shorthand = "title"` also takes a bare string, as that field.
+    """
+    return typing.cast(T, _record(declared).parse(value, ""))
+
+
+def check_storable(value: Any, where: str, depth: int = 0) -> None:
+    """Refuse what would fail a PostgreSQL statement, and with it the others in its batch."""
+    if isinstance(value, str):
+        if "\x00" in value or (not value.isascii() and _UNSTORABLE.search(value)):
+            raise invalid(f"`{where}` holds a NUL or a lone surrogate. Remove it.")
+    elif isinstance(value, dict | list):
+        if depth >= _DEPTH_MAX:
+            raise invalid(f"`{where}` is nested more than {_DEPTH_MAX} deep. Flatten it.")
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            check_storable(item, where, depth + 1)
+
+
+def nearest(name: str, names: Collection[str], count: int = 1) -> list[str]:
+    return [match for match, _, _ in process.extract(name[:200], list(names), limit=count)]
+
+
+@cache
+def _record(declared: type) -> _Shape:
+    hints = typing.get_type_hints(declared, include_extras=True)
+    fields = dataclasses.fields(declared)
+    shapes = {field.name: _shape(hints[field.name]) for field in fields}
+    required = [
+        field.name
+        for field in fields
+        if field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
+    ]
+    shorthand = getattr(declared, "shorthand", None)
+
+    properties = {name: dict(shape.schema) for name, shape in shapes.items()}
+    for field in fields:
+        if isinstance(field.default, str | int | float) and field.default:
+            properties[field.name]["default"] = field.default
+    schema: Json = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = required
+
+    def parse_record(value: Any, where: str) -> Any:
+        if shorthand and isinstance(value, str) and not isinstance(_decoded(value), dict):
+            value = {shorthand: value}
+        given = _expect(value, dict, where or "arguments", "an object")
+        prefix = f"{where}." if where else ""
+        parsed = {}
+        for name, item in given.items():
+            if name not in shapes:
+                raise _unknown(prefix, name, shapes)
+            if item is not None:
+                parsed[name] = shapes[name].parse(item, prefix + name)
+        for name in required:
+            if name not in parsed:
+                raise invalid(f"`{prefix}{name}` is required.")
+        return declared(**parsed)
+
+    return _Shape(schema, parse_record)
+
+
+def _shape(hint: Any) -> _Shape:
+    origin, members = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Annotated:
+        return _described(_shape(members[0]), members[1:])
+    if origin in (types.UnionType, typing.Union):
+        (present,) = (member for member in members if member is not types.NoneType)
+        return _shape(present)
+    if origin is Literal:
+        return _choice(members)
+    if origin is list:
+        return _list(_shape(members[0]))
+    if origin is dict:
+        return _Shape({"type": "object"}, _parse_object)
+    if dataclasses.is_dataclass(hint):
+        return _record(typing.cast(type, hint))
+    parsers: dict[type, Parser] = {
+        str: _parse_string,
+        int: _parse_integer,
+        float: _parse_number,
+        bool: lambda value, where: _expect(value, bool, where, "true or false"),
+    }
+    return _Shape({"type": _SCALARS[hint]}, parsers[hint])
+
+
+def _described(inner: _Shape, notes: tuple[About, ...]) -> _Shape:
+    """Notes pile up where a bounded alias gets a description of its own."""
+    schema = dict(inner.schema)
+    unit = {"string": " characters", "array": " items"}.get(schema["type"], "")
+    for note in notes:
+        stated = {"description": note.doc or None}
+        bounds = {} if unit else {"minimum": note.low, "maximum": note.high}
+        schema |= {key: value for key, value in (stated | bounds).items() if value is not None}
+    bounded = [note for note in notes if note.low is not None or note.high is not None]
+
+    def parse_bounded(value: Any, where: str) -> Any:
+        parsed = inner.parse(value, where)
+        size = len(parsed) if unit else parsed
+        for note in bounded:
+            if note.low is not None and size < note.low:
+                if unit and size == 0:
+                    raise invalid(f"`{where}` is empty.")
+                raise invalid(f"`{where}` must be at least {note.low:,}{unit}, not {size:,}.")
+            if note.high is not None and size > note.high:
+                message = f"`{where}` must be at most {note.high:,}{unit}, not {size:,}."
+                raise Refusal(note.too_high, message)
+        return parsed
+
+    return _Shape(schema, parse_bounded if bounded else inner.parse)
+
+
+def _choice(choices: tuple[str, ...]) -> _Shape:
+    def parse_choice(value: Any, where: str) -> Any:
+        if value not in choices:
+            raise invalid(f"`{where}` must be one of: {', '.join(choices)}.")
+        return value
+
+    return _Shape({"type": "string", "enum": list(choices)}, parse_choice)
+
+
+def _list(item: _Shape) -> _Shape:
+    def parse_list(value: Any, where: str) -> list[Any]:
+        items = _expect(value, list, where, "a list")
+        return [item.parse(each, f"{where}[{index}]") for index, each in enumerate(items)]
+
+    return _Shape({"type": "array", "items": item.schema}, parse_list)
+
+
+def _parse_string(value: Any, where: str) -> str:
+    if not isinstance(value, str):
+        raise invalid(f"`{where}` must be a string.")
+    check_storable(value, where)
+    return value
+
+
+def _parse_number(value: Any, where: str) -> float:
+    number = _decoded(value)
+    if type(number) not in (int, float) or not math.isfinite(number):
+        raise invalid(f"`{where}` must be a number.")
+    return float(number)
+
+
+def _parse_integer(value: Any, where: str) -> int:
+    number = _decoded(value)
+    if type(number) not in (int, float) or not abs(number) <= _INTEGER_MAX or number % 1:
+        raise invalid(f"`{where}` must be a whole number.")
+    return int(number)
+
+
+def _parse_object(value: Any, where: str) -> Json:
+    found: Json = _expect(value, dict, where, "an object")
+    check_storable(found, where)
+    return found
+
+
+def _expect(value: Any, kind: type, where: str, wanted: str) -> Any:
+    found = _decoded(value)
+    if not isinstance(found, kind):
+        raise invalid(f"`{where}` must be {wanted}.")
+    return found
+
+
+def _decoded(value: Any) -> Any:
+    try:
+        return orjson.loads(value) if isinstance(value, str) else value
+    except orjson.JSONDecodeError:
+        return value
+
+
+def _unknown(prefix: str, name: str, valid: Collection[str]) -> Refusal:
+    shown = f"Unknown argument `{prefix}{name[:80].encode(errors='replace').decode()}`."
+    if not valid:
+        return invalid(f"{shown} This call takes none.")
+    return invalid(f"{shown} Did you mean `{nearest(name, valid)[0]}`? Valid: {', '.join(valid)}.")

@@ -1,0 +1,26 @@
+"""The bounds that callers of the editing tools meet. Each name ends in its unit."""
+
+MIB = 1024 * 1024
+
+FILE_BYTES = 8 * MIB
+REQUEST_BYTES = 32 * MIB
+EDITS_PER_CALL = 1_000
+REPLY_CHARS = 50_000
+SEARCH_SECONDS = 10
+PATH_BYTES = 1_024  # Paths are index keys, and a PostgreSQL index row must fit in 2,704 bytes.
+NAME_CHARS = 128  # Of a workspace, an agent or a request id.
+BRANCH_CHARS = 512
+INTENT_CHARS = 2_000
+
+# What the hub promises to remember, at the least.
+VERSION_SECONDS = 60 * 60
+RECEIPT_SECONDS = 24 * 60 * 60
+EVENT_SECONDS = 24 * 60 * 60
+DISCARD_SECONDS = 24 * 60 * 60
+
+CYCLE_ROWS = 100_000  # A workspace that is never saved still gets its log archived.
+
+MAILBOX_MESSAGES = 4_096  # Well above one waiting call for each of 500 agents.
+BATCH_MESSAGES = 128  # Past this, one fsync is already cheap and the first caller only waits.
+ACTOR_IDLE_SECONDS = 300
+THREAD_CHARS = 256 * 1024  # Work on more text than this would stall other callers.

@@ -1,0 +1,39 @@
+"""The one way in which the hub says no."""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class Refusal(Exception):
+    """A stable `code`, a `message` that names the cause and the next step, and data for a retry."""
+
+    def __init__(self, code: str, message: str, /, **details: Any) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.details = details
+
+    def to_json(self) -> Json:
+        return {"code": self.code, "message": self.message, **self.details}
+
+
+class SetupError(Exception):
+    """A person must mend something on this machine. The message says what, and how."""
+
+
+def invalid(message: str, /, **details: Any) -> Refusal:
+    return Refusal("invalid_argument", message, **details)
+
+
+def busy(cause: str, retry_after: float = 0.5) -> Refusal:
+    return Refusal("busy", f"{cause} Nothing was done; retry shortly.", retry_after=retry_after)
+
+
+def unavailable(cause: str, *, outcome_unknown: bool) -> Refusal:
+    advice = (
+        "The outcome is unknown: resend the same call, with the same request_id if it had one."
+        if outcome_unknown
+        else "Nothing was done; resend the same call shortly."
+    )
+    return Refusal("unavailable", f"{cause} {advice}", outcome_unknown=outcome_unknown)

@@ -1,0 +1,22 @@
+"""Text as the hub holds it: Unicode in which only LF ends a line."""
+
+from datetime import UTC, datetime
+from io import StringIO
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines with their newlines. `str.splitlines` would also split at form feeds and CRs."""
+    return StringIO(text, newline="\n").readlines()
+
+
+def count_lines(text: str) -> int:
+    return text.count("\n") + (not text.endswith("\n") and text != "")
+
+
+def to_lf(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def timestamp(moment: datetime) -> str:
+    """A time as every reply and event gives it: RFC 3339, UTC, to the microsecond."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").removesuffix("+00:00") + "Z"

@@ -1,0 +1,1 @@
+"""What lasts: PostgreSQL, the working tree and the archives."""

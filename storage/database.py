@@ -1,0 +1,166 @@
+"""PostgreSQL from trio. psycopg's async API needs asyncio, so its sync pool runs in threads."""
+
+import logging
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import orjson
+import psycopg
+import trio
+from psycopg.types.json import set_json_dumps, set_json_loads
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+from patchdiff_hub.protocol.refusals import busy, unavailable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+CONNECT_SECONDS = 3
+QUEUE_SECONDS = 30
+SESSION_SETTINGS = """
+    SET synchronous_commit = on;
+    SET lock_timeout = '15s';
+    SET statement_timeout = '120s';
+    SET idle_in_transaction_session_timeout = '60s';
+    SET jit = off;
+    SET TIME ZONE 'UTC'
+"""
+
+log = logging.getLogger(__name__)
+
+
+def load_queries(module_file: str) -> dict[str, bytes]:
+    """The queries in the `.sql` file beside a module, each under its `-- name: x` line."""
+    source = Path(module_file).with_suffix(".sql").read_text(encoding="utf-8")
+    _, *parts = re.split(r"^-- name: (\w+)\n", source, flags=re.MULTILINE)
+    return {name: body.encode() for name, body in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def configure(connection: Connection) -> None:
+    set_json_dumps(orjson.dumps, connection)
+    set_json_loads(orjson.loads, connection)
+    connection.execute(SESSION_SETTINGS)
+
+
+class Session:
+    """One connection, in autocommit, held across awaits.
+
+    Work that has started runs to its end even if the caller is cancelled. A lost database is the
+    refusal `unavailable`, and a lock that was not granted in time is `busy`.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def run(
+        self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await trio.to_thread.run_sync(
+            _guarded, lambda: work(self._connection, *args, **kwargs)
+        )
+
+
+class Database:
+    """A bounded pool. Work is a plain function of a connection, with `Session`'s promises."""
+
+    def __init__(self, url: str, pool: ConnectionPool[Connection]) -> None:
+        self.url = url
+        self._pool = pool
+        # Callers wait here and not in the pool, where each would hold a thread.
+        self._places = trio.Semaphore(pool.max_size)
+
+    async def run(
+        self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run `work` in autocommit, where each statement stands alone."""
+
+        def on_a_connection() -> T:
+            connection = self._take()
+            try:
+                return work(connection, *args, **kwargs)
+            finally:
+                self._give_back(connection)
+
+        async with self._place():
+            return await trio.to_thread.run_sync(_guarded, on_a_connection)
+
+    async def transact(
+        self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run `work` in one transaction, which any exception rolls back."""
+
+        def in_a_transaction(connection: Connection) -> T:
+            with connection.transaction():
+                return work(connection, *args, **kwargs)
+
+        return await self.run(in_a_transaction)
+
+    @asynccontextmanager
+    async def session(self) -> AsyncIterator[Session]:
+        """Hold a connection. A transaction that is left open is rolled back."""
+        async with self._place():
+            connection = await trio.to_thread.run_sync(self._take)
+            try:
+                yield Session(connection)
+            finally:
+                with trio.CancelScope(shield=True):
+                    await trio.to_thread.run_sync(self._give_back, connection)
+
+    @asynccontextmanager
+    async def _place(self) -> AsyncIterator[None]:
+        try:
+            self._places.acquire_nowait()
+        except trio.WouldBlock:
+            with trio.move_on_after(QUEUE_SECONDS) as waiting:
+                await self._places.acquire()
+            if waiting.cancelled_caught:
+                raise busy("All of the hub's database connections are in use.") from None
+        try:
+            yield
+        finally:
+            self._places.release()
+
+    def _take(self) -> Connection:
+        try:
+            return self._pool.getconn(CONNECT_SECONDS)
+        except PoolTimeout:
+            raise unavailable("The database cannot be reached.", outcome_unknown=False) from None
+
+    def _give_back(self, connection: Connection) -> None:
+        broken = connection.broken
+        self._pool.putconn(connection)
+        if broken:
+            self._pool.drain()  # What cut one connection has most likely cut them all.
+
+
+def _guarded(work: Callable[[], T]) -> T:
+    try:
+        return work()
+    except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
+        raise busy("Another transaction holds a lock that this call needs.") from None
+    except (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout) as error:
+        log.warning("The database failed: %s", error)
+        raise unavailable("The database failed during this call.", outcome_unknown=True) from None
+
+
+@asynccontextmanager
+async def open_database(url: str, connections: int) -> AsyncIterator[Database]:
+    pool: ConnectionPool[Connection] = ConnectionPool(
+        url,
+        kwargs={"autocommit": True, "connect_timeout": CONNECT_SECONDS, "client_encoding": "UTF8"},
+        min_size=1,
+        max_size=connections,
+        configure=configure,
+        # Give up early, so that the next caller tries at once and not after a long back-off.
+        reconnect_timeout=CONNECT_SECONDS,
+        open=True,
+    )
+    try:
+        yield Database(url, pool)
+    finally:
+        with trio.CancelScope(shield=True):
+            await trio.to_thread.run_sync(pool.close, 1.0)

@@ -1,0 +1,18 @@
+-- name: by_name
+SELECT id, name, root FROM workspaces WHERE name = %s
+
+-- name: by_root
+SELECT id, name, root FROM workspaces WHERE root = %s
+
+-- name: create
+INSERT INTO workspaces (name) VALUES (%s) ON CONFLICT (name) DO NOTHING
+
+-- name: lock_roots
+-- Hubs that start together must agree on which root gets the plain name.
+SELECT pg_advisory_xact_lock(hashtext('patchdiff roots'))
+
+-- name: attach_root
+-- Give the root to a new workspace, or to one that has only a graph so far.
+INSERT INTO workspaces (name, root) VALUES (%s, %s)
+ON CONFLICT (name) DO UPDATE SET root = excluded.root WHERE workspaces.root IS NULL
+RETURNING id, name, root
