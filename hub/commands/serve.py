@@ -1,0 +1,141 @@
+"""`patchdiff serve`. What is slow to import waits until PostgreSQL is already starting."""
+
+import importlib
+import os
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import click
+
+from patchdiff_hub.hub import options
+from patchdiff_hub.hub.home import DEFAULT_PORT, PROFILES, TOKEN_BYTES, TOKEN_VARIABLES, Home
+from patchdiff_hub.hub.options import setting
+from patchdiff_hub.protocol.refusals import SetupError
+
+PEM_FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
+
+
+@click.command()
+@click.argument("roots", metavar="[ROOT]...", nargs=-1, type=Path)
+@setting("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@setting(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    default=DEFAULT_PORT,
+    show_default=True,
+    help="0 takes a free one.",
+)
+@options.home
+@options.database_url
+@setting("--token", *TOKEN_VARIABLES, help="32 bytes or more. By default, one kept in the home.")
+@setting(
+    "--profile",
+    type=click.Choice(PROFILES),
+    default="full",
+    show_default=True,
+    help="The tools that a client sees, unless it chooses.",
+)
+@setting(
+    "--response-mode",
+    type=click.Choice(["compact", "detailed"]),
+    default="compact",
+    show_default=True,
+    help="detailed adds each commit's diff to its reply.",
+)
+@setting("--strict", is_flag=True, help="Refuse an edit to a changed file; do not merge it.")
+@setting(
+    "--keep-cycles",
+    type=click.IntRange(0),
+    metavar="N",
+    default=3,
+    show_default=True,
+    help="Saves whose history stays in the database. Older ones are archived.",
+)
+@setting("--allow-public", is_flag=True, help="Allow listening on a public address.")
+@setting("--tls-cert", type=PEM_FILE, help="Serve https with this certificate chain.")
+@setting("--tls-key", type=PEM_FILE, help="The certificate's private key.")
+@setting(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="Of the log on standard error.",
+)
+def command(roots: tuple[Path, ...], home: Home, **given: Any) -> None:
+    """Run the hub in the foreground.
+
+    It serves each ROOT: by default PATCHDIFF_WORKSPACE_ROOT, or else the current repository.
+    Without --database-url it runs its own PostgreSQL, and installs that if it has to.
+    Ctrl-C or `patchdiff stop` ends it. Drafts are kept.
+    """
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _leave)
+    if bool(given["tls_cert"]) != bool(given["tls_key"]):
+        raise click.UsageError("--tls-cert and --tls-key go together.")
+    served = _check_roots(roots)
+
+    with ExitStack() as stack:
+        stack.enter_context(home.lock())
+        home.address_file.unlink(missing_ok=True)  # A killed hub's.
+        restart = _variables(given)
+        given["token"] = _check_token(given["token"] or home.token())
+        given["database_url"] = _open_database(stack, home, given["database_url"])
+
+        from patchdiff_hub.hub import running
+
+        running.run(home, served, restart, **given)
+
+
+def _leave(*_: object) -> None:
+    """Unwind a start that is not yet serving. A second signal must not cut the unwinding short."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
+    sys.exit(0)
+
+
+def _check_roots(given: tuple[Path, ...]) -> list[Path]:
+    from patchdiff_hub.storage.roots import check_root, find_root
+
+    default = os.environ.get("PATCHDIFF_WORKSPACE_ROOT")
+    roots = given or [Path(default) if default else find_root(Path.cwd())]
+    return [check_root(root) for root in roots]
+
+
+def _check_token(token: str) -> str:
+    if len(token) < TOKEN_BYTES or not all("!" <= char <= "~" for char in token):
+        raise SetupError(
+            f"The token must be at least {TOKEN_BYTES} bytes of visible ASCII. Make one with "
+            "`openssl rand -hex 32`, or give none and the hub makes its own."
+        )
+    return token
+
+
+def _variables(given: dict[str, Any]) -> dict[str, str]:
+    """These settings as the variables that would give them again."""
+    return {
+        f"PATCHDIFF_{name.upper()}": str(value)
+        for name, value in given.items()
+        if value is not None
+    }
+
+
+def _open_database(stack: ExitStack, home: Home, given_url: str | None) -> str:
+    """The URL of a database that is ready to use until the stack closes."""
+    from patchdiff_hub.storage import postgres, schema
+
+    if given_url:
+        url = schema.normalise_url(given_url)
+        schema.check(url)
+        return url
+    # This thread mostly waits for PostgreSQL, so another can import the server meanwhile.
+    importing = threading.Thread(target=importlib.import_module, args=["patchdiff_hub.hub.running"])
+    importing.start()
+    url = stack.enter_context(postgres.embedded(home.path)).url
+    schema.migrate(url)
+    importing.join()
+    return url

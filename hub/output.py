@@ -1,0 +1,40 @@
+"""What the commands print. Other agents' text passes through `plain` on its way to a terminal."""
+
+import json
+import re
+import sys
+from typing import Any
+
+import click
+
+# Controls other than tab and newline, and the marks that reorder a line.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """Text that cannot drive a terminal: each control character is shown as its escape."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def line(text: object, fg: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    """`plain` text on one line, in a style that `click.echo` drops if nobody is looking."""
+    safe = plain(text).replace("\n", "\\n")
+    if not (fg or bold or dim):
+        return safe
+    return click.style(safe, fg=fg, bold=bold or None, dim=dim or None)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def echo_json(value: Any, *, err: bool = False) -> None:
+    """Indented for a person, and on one line for a program."""
+    indent = 2 if (sys.stderr if err else sys.stdout).isatty() else None
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    click.echo(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), err=err)
+
+
+def note(text: str) -> None:
+    """An aside, on standard error so that it stays out of a pipe."""
+    click.secho(plain(text), dim=True, err=True)
