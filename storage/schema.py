@@ -1,0 +1,166 @@
+"""Whether a database is fit to serve from, and the migrations that make it so.
+
+These functions block. No message of theirs holds a password.
+"""
+
+import ipaddress
+import logging
+import os
+import re
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from patchdiff_hub.protocol.refusals import SetupError
+from patchdiff_hub.storage.database import CONNECT_SECONDS, Connection, load_queries
+from patchdiff_hub.storage.postgres.binaries import MAJOR_OLDEST
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+SQL = load_queries(__file__)
+
+log = logging.getLogger(__name__)
+
+
+def normalise_url(url: str) -> str:
+    """The URL as libpq takes it. A remote server must prove who it is, unless `sslmode` is set."""
+    url = re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql://", url.strip())
+    parts = _parse(url)
+    hosts = parts.get("hostaddr") or parts.get("host") or os.environ.get("PGHOST", "")
+    if all(map(_is_local, hosts.split(","))) or "sslmode" in parts or "PGSSLMODE" in os.environ:
+        return url
+    added = {"sslmode": "verify-full"}
+    own_authority = os.path.exists(os.path.expanduser("~/.postgresql/root.crt"))
+    if not ("sslrootcert" in parts or "PGSSLROOTCERT" in os.environ or own_authority):
+        # The OpenSSL inside psycopg's wheel does not know where this system keeps certificates.
+        added["sslrootcert"] = ssl.get_default_verify_paths().cafile or "system"
+    separator = "&" if "?" in url.rpartition("@")[2] else "?"
+    return url.rstrip("?&") + separator + urlencode(added, quote_via=quote)
+
+
+def migrate(url: str) -> list[str]:
+    """Apply the migrations that are missing, each whole or not at all, and return their names."""
+    with _connect(url) as connection:
+        _check_server(connection)
+        connection.execute(SQL["lock"])
+        connection.execute(SQL["create_record"])
+        pending = _pending(connection)
+        for number, path in pending.items():
+            try:
+                with connection.transaction():
+                    connection.execute(path.read_bytes())
+                    connection.execute(SQL["record"], (number, path.stem))
+            except psycopg.Error as error:
+                raise SetupError(
+                    f"Migration {path.stem} failed and was undone: {error}\n"
+                    "The hub needs a database of its own, a user who may create tables in it, and "
+                    "the pg_trgm extension from PostgreSQL's contrib modules."
+                ) from None
+        return [path.stem for path in pending.values()]
+
+
+def check(url: str) -> None:
+    """Raise SetupError unless a hub can serve from this database as it is."""
+    with _connect(url) as connection:
+        durable = _check_server(connection)
+        if pending := _pending(connection):
+            raise SetupError(
+                f"The database {_describe(url)} lacks {len(pending)} of this version's migrations. "
+                "Run `patchdiff migrate --database-url URL` with the same URL, then start again."
+            )
+    if not durable:
+        log.warning(
+            "The database %s has fsync off: a power cut can lose acknowledged edits. Turn it on.",
+            _describe(url),
+        )
+
+
+def _parse(url: str) -> dict[str, str]:
+    # libpq's complaints quote the URL, and it takes part of an unescaped password for the host.
+    malformed = SetupError(
+        "The database URL is not of the form postgresql://user:password@host:port/database. "
+        "In a password, write @ as %40, / as %2F and % as %25."
+    )
+    try:
+        parts = {name: str(value) for name, value in conninfo_to_dict(url).items()}
+    except (psycopg.ProgrammingError, UnicodeError):
+        raise malformed from None
+    host = parts.get("host", "")
+    if (
+        not url.startswith("postgresql://")
+        or ("@" in host and not host.startswith("/"))
+        or "@" in parts.get("dbname", "")
+        or not re.fullmatch(r"[\d,]*", parts.get("port", ""))
+    ):
+        raise malformed
+    return parts
+
+
+def _is_local(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host in ("", "localhost") or host.startswith("/")
+
+
+def _describe(url: str) -> str:
+    parts = _parse(normalise_url(url))
+    place = ":".join(parts[name] for name in ("host", "port") if name in parts)
+    return f"`{parts.get('dbname', parts.get('user', ''))}` at {place or 'the default socket'}"
+
+
+@contextmanager
+def _connect(url: str) -> Iterator[Connection]:
+    try:
+        connection = psycopg.connect(
+            normalise_url(url),
+            autocommit=True,
+            connect_timeout=CONNECT_SECONDS,
+            client_encoding="UTF8",
+        )
+    except psycopg.Error as error:
+        advice = "Check that the server runs and that the URL is right."
+        if re.search("SSL|certificate", str(error)):
+            advice = (
+                "A remote server's certificate is verified. Add sslrootcert=FILE to the URL for a "
+                "private authority, or sslmode=disable on a network that you trust."
+            )
+        raise SetupError(
+            f"The database {_describe(url)} cannot be reached: {str(error).strip()}\n{advice}"
+        ) from None
+    try:
+        with connection:
+            yield connection
+    except psycopg.Error as error:
+        raise SetupError(f"The database {_describe(url)} cannot be used: {error}") from None
+
+
+def _check_server(connection: Connection) -> bool:
+    """Refuse a server that cannot work, and say whether its commits are durable."""
+    if (major := connection.info.server_version // 10_000) < MAJOR_OLDEST:
+        raise SetupError(f"The server is PostgreSQL {major}. Use {MAJOR_OLDEST} or newer.")
+    [(encoding, fsync, standby)] = connection.execute(SQL["server"])
+    if encoding != "UTF8":
+        raise SetupError(
+            f"The database's encoding is {encoding}, and the hub needs UTF-8. Make one with "
+            "`createdb --encoding=UTF8 --template=template0 patchdiff`."
+        )
+    if standby:
+        raise SetupError("The server is a read-only standby. Give the URL of the primary.")
+    return bool(fsync)
+
+
+def _pending(connection: Connection) -> dict[int, Path]:
+    known = {int(path.name.partition("_")[0]): path for path in sorted(MIGRATIONS.glob("*.sql"))}
+    [(recorded,)] = connection.execute(SQL["has_record"])
+    applied = {number for (number,) in connection.execute(SQL["applied"])} if recorded else set()
+    if unknown := applied - known.keys():
+        raise SetupError(
+            f"The database's schema is newer than this hub's: it has migration {max(unknown)}. "
+            "Upgrade patchdiff-hub."
+        )
+    return {number: path for number, path in known.items() if number not in applied}

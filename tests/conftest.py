@@ -1,0 +1,44 @@
+"""Real PostgreSQL for every test: one server for each test process, one database for each test."""
+
+import itertools
+
+import psycopg
+import pytest
+
+from patchdiff_hub.storage import schema
+from patchdiff_hub.storage.postgres import embedded
+
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with embedded(tmp_path_factory.mktemp("pg")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def create_database(postgres):
+    """A function that makes a database, with `CREATE DATABASE`'s options, and returns its URL."""
+
+    def create(options="", name=None):
+        name = name or f"test_{next(_numbers)}"
+        with psycopg.connect(postgres.url, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} {options}")
+        return postgres.url.replace("/postgres?", f"/{name}?")
+
+    return create
+
+
+@pytest.fixture(scope="session")
+def migrated_template(create_database):
+    schema.migrate(create_database(name="migrated"))
+    return "migrated"
+
+
+@pytest.fixture
+def database_url(postgres, create_database, migrated_template):
+    name = f"test_{next(_numbers)}"
+    yield create_database(f"TEMPLATE {migrated_template}", name)
+    with psycopg.connect(postgres.url, autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
