@@ -1,0 +1,86 @@
+"""One file's change as a patch in git's format."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from patchdiff_hub.protocol.diff import Hunk, diff_lines
+from patchdiff_hub.protocol.text import split_lines
+
+_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f]')
+_ESCAPES = {'"': r"\"", "\\": r"\\", "\t": r"\t", "\n": r"\n"}
+
+
+def file_patch(
+    old_path: str | None,
+    new_path: str | None,
+    old: str,
+    new: str,
+    old_executable: bool = False,
+    new_executable: bool = False,
+    context: int = 3,
+) -> str:
+    """A patch that `git apply` takes, or "" for no change. A path of None is an absent file."""
+    source, target = old_path or new_path, new_path or old_path
+    if source is None or target is None:
+        return ""
+    old_mode, new_mode = ("100755" if bit else "100644" for bit in (old_executable, new_executable))
+    header = ""
+    if old_path is None:
+        header, old = f"new file mode {new_mode}\n", ""
+    elif new_path is None:
+        header, new = f"deleted file mode {old_mode}\n", ""
+    elif old_mode != new_mode:
+        header = f"old mode {old_mode}\nnew mode {new_mode}\n"
+    if source != target:
+        header += f"rename from {_quote(source)}\nrename to {_quote(target)}\n"
+    body = ""
+    if old != new:
+        body = f"--- {_label('a/', old_path)}\n+++ {_label('b/', new_path)}\n"
+        body += "".join(_sections(split_lines(old), split_lines(new), context))
+    if not header and not body:
+        return ""
+    return f"diff --git {_quote('a/' + source)} {_quote('b/' + target)}\n{header}{body}"
+
+
+def _sections(old: list[str], new: list[str], context: int) -> Iterator[str]:
+    groups: list[list[Hunk]] = []
+    for hunk in diff_lines(old, new):
+        if groups and hunk.old_start - groups[-1][-1].old_end <= 2 * context:
+            groups[-1].append(hunk)
+        else:
+            groups.append([hunk])
+    for group in groups:
+        first, last = group[0], group[-1]
+        above, below = min(context, first.old_start), min(context, len(old) - last.old_end)
+        old_range = _range(first.old_start - above, last.old_end + below)
+        new_range = _range(first.new_start - above, last.new_end + below)
+        yield f"@@ -{old_range} +{new_range} @@\n"
+        shown = first.old_start - above
+        for hunk in group:
+            yield from _marked(" ", old[shown : hunk.old_start])
+            yield from _marked("-", old[hunk.old_start : hunk.old_end])
+            yield from _marked("+", new[hunk.new_start : hunk.new_end])
+            shown = hunk.old_end
+        yield from _marked(" ", old[shown : shown + below])
+
+
+def _marked(mark: str, lines: Sequence[str]) -> Iterator[str]:
+    for line in lines:
+        yield mark + line + ("" if line.endswith("\n") else "\n\\ No newline at end of file\n")
+
+
+def _range(start: int, end: int) -> str:
+    """An empty range is named by the line above it."""
+    count = end - start
+    return str(end) if count == 1 else f"{start + (count > 0)},{count}"
+
+
+def _label(side: str, path: str | None) -> str:
+    if path is None:
+        return "/dev/null"
+    return _quote(side + path) + ("\t" if " " in path else "")  # The tab says where the name ends.
+
+
+def _quote(name: str) -> str:
+    escaped = _NEEDS_ESCAPE.sub(lambda c: _ESCAPES.get(c[0], f"\\{ord(c[0]):03o}"), name)
+    return name if escaped == name else f'"{escaped}"'

@@ -1,0 +1,72 @@
+"""The one way in which the hub runs git.
+
+A client can write any file that is not ignored, and so perhaps one that git's configuration
+includes, a hooks directory, `.gitattributes`, or a directory that looks like a bare repository.
+None of that may run a program:
+
+- Git never looks for a repository. It is given one that was found through a `.git`, which no
+  client can write. That also skips its check of the owner, so root can serve another user's files.
+- Only the commands below run. None of them converts content, so no filter or diff driver applies.
+- The command line, which outranks every file, turns off hooks, the monitor and the pager, and the
+  environment forbids every transport.
+"""
+
+import os
+import shutil
+import subprocess
+from functools import cache
+from typing import Literal
+
+from patchdiff_hub.protocol.refusals import busy
+
+Command = Literal["config", "grep", "ls-files", "symbolic-ref"]
+
+GIT_SECONDS = 10.0  # Listing an index of a million files takes about one.
+
+_OPTIONS = ("--no-pager", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
+_INHERITED = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
+_ENVIRONMENT = {
+    "GIT_ALLOW_PROTOCOL": "none",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TRACE2": "0",
+    "GIT_TRACE2_EVENT": "0",
+    "GIT_TRACE2_PERF": "0",
+    "LC_ALL": "C",
+    "PATH": os.defpath,
+}
+
+
+def run(
+    directory: str,
+    git_dir: str | None,
+    command: Command,
+    *arguments: str,
+    seconds: float = GIT_SECONDS,
+) -> bytes:
+    """What git prints in the work tree `directory`: nothing if it fails or is not installed.
+
+    With no `git_dir` it runs outside any repository. Refuses as `busy` after `seconds`.
+    """
+    program = _program()
+    if program is None:
+        return b""
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    environment |= _ENVIRONMENT | {"GIT_DIR": git_dir or os.devnull, "GIT_WORK_TREE": directory}
+    try:
+        done = subprocess.run(
+            [program, "-C", directory, *_OPTIONS, command, *arguments],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=seconds,
+        )
+    except (subprocess.TimeoutExpired, OSError) as error:
+        raise busy(f"`git {command}` did not finish in {directory}.") from error
+    return done.stdout if done.returncode == 0 else b""
+
+
+@cache
+def _program() -> str | None:
+    """A relative entry in PATH could name a file that a client wrote."""
+    return shutil.which("git", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))

@@ -1,0 +1,130 @@
+"""A workspace's directory, and the rules for which paths in it a client may name."""
+
+import os
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+
+from patchdiff_hub.protocol.limits import PATH_BYTES
+from patchdiff_hub.protocol.refusals import Refusal, invalid
+from patchdiff_hub.storage.roots import enclosing_repository
+from patchdiff_hub.storage.tree.files import DiskFile, read_file
+from patchdiff_hub.storage.tree.ignores import Scope, top_scope
+from patchdiff_hub.storage.tree.listing import Listing
+from patchdiff_hub.storage.tree.names import check_names, forbidden, spelled_as_on_disk
+
+GIVEN_PATH_CHARS = 4 * PATH_BYTES  # An absolute path also spells out the root.
+
+
+class Tree:
+    """Safe to share between threads. Every answer is checked against the disk as it is now.
+
+    Git runs only to read its settings and, for a path that an ignore rule matches, its index, and
+    then not again until those change.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.realpath(root))
+        self._root = str(self.root)
+        top = enclosing_repository(self.root) or self.root
+        self._top, self._descent = str(top), self.root.relative_to(top).parts
+        self._listing = Listing()
+
+    def resolve(self, path: str) -> str:
+        """The one relative path, free of symlinks, by which the hub knows that file.
+
+        The file need not exist. Refuses as `forbidden_path` what is outside the root, git's, the
+        hub's or ignored.
+        """
+        if not path or "\0" in path or len(path) > GIVEN_PATH_CHARS:
+            raise invalid("That path is empty, holds NUL or is far too long. Name a file.")
+        names = path.split("/")
+        if "" not in names and "." not in names and ".." not in names and self._admit(path, path):
+            return path
+        target = self._follow(path)
+        if not self._admit(target, path):
+            raise forbidden(path, "leads through a loop of symlinks")
+        return target
+
+    def is_link(self, path: str) -> bool:
+        """Whether the last name of a path, as given to `resolve`, is itself a symlink."""
+        return os.path.islink(self.root / path)
+
+    def read(self, path: str) -> DiskFile | None:
+        """The file at a resolved path, or None if there is none.
+
+        Where a directory is in its place, or a file in place of its directory, the refusal has
+        that one's path as `obstacle`.
+        """
+        return read_file(self._root, path)
+
+    def exists(self, path: str) -> bool:
+        """Whether anything has exactly that name, even if the disk folds case."""
+        try:
+            return os.path.lexists(f"{self._root}/{path}") and spelled_as_on_disk(self._root, path)
+        except OSError:
+            return False
+
+    def paths(self) -> Sequence[str]:
+        """Every file that is not ignored, and every symlink to one, sorted."""
+        files, links = self._listing.walk(self._scope())
+        return sorted(files + list(filter(self._leads_to_file, links)))
+
+    def regular_files(self) -> list[str]:
+        """As `paths`, but unsorted and with each file only under its own name."""
+        return self._listing.walk(self._scope())[0]
+
+    def git_branch(self) -> str | None:
+        """The branch that is checked out or being rebased, "HEAD" if none is, None outside git."""
+        return self._scope().repository.branch.get()
+
+    def _scope(self) -> Scope:
+        scope = top_scope(self._top)
+        for name in self._descent:
+            scope = scope.enter(name)
+        # A root that the repository around it ignores is no part of that repository.
+        if scope.ignored and scope.prefix not in scope.repository.tracked.get():
+            return top_scope(self._root)
+        return scope
+
+    def _admit(self, path: str, given: str) -> bool:
+        """Refuse a plain relative path if it is forbidden. False if there is a symlink on it."""
+        check_names(path)
+        location, mode = self._root, 0
+        *directories, last = names = path.split("/")
+        for name in names:
+            location = f"{location}/{name}"
+            try:
+                mode = os.lstat(location).st_mode
+            except OSError:
+                mode = 0
+                break
+            if stat.S_ISLNK(mode):
+                return False
+        scope = self._scope()
+        for name in directories:
+            scope = scope.enter(name)
+            if scope.repository.owns(scope.directory):
+                raise forbidden(given, "belongs to git")
+        if not scope.allows(f"{last}/" if stat.S_ISDIR(mode) else last):
+            raise forbidden(given, "is ignored by git, as files with secrets are")
+        return True
+
+    def _follow(self, path: str) -> str:
+        try:
+            path.encode()
+            target = Path(os.path.realpath(self.root / path))
+        except (UnicodeEncodeError, RecursionError, OSError):
+            raise invalid(f"The path {path[:80]!a} cannot be followed. Use another.") from None
+        climbs_out = os.path.normpath(path).partition("/")[0] == ".."
+        if climbs_out or not target.is_relative_to(self.root):
+            raise forbidden(path, "leads outside the root")
+        if target == self.root:
+            raise invalid(f"{path} is the root itself. Name a file; patchdiff_list shows them.")
+        return str(target.relative_to(self.root))
+
+    def _leads_to_file(self, link: str) -> bool:
+        try:
+            return os.path.isfile(self.root / self.resolve(link))
+        except Refusal:
+            return False
