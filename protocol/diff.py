@@ -1,9 +1,23 @@
-"""Which lines differ between two texts."""
+"""Which lines differ between two texts.
 
-from collections.abc import Sequence
+A minimal diff aligns on blank lines and braces, which says little about what an author did. So
+lines that occur once in each text are matched first (patience diff), and only the gaps between
+them are aligned by edit distance. Where that would cost too much, a gap is one hunk: coarser,
+never wrong.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Levenshtein
+
+ANCHOR_ROUNDS = 3  # Each round is linear, and a fourth seldom finds a line newly unique.
+EXACT_CELLS = 16_000_000  # Old lines times new lines of a gap that is aligned in full: 2 MB.
+BAND_CELLS = 2_000_000_000  # Lines times changes that one diff may spend on larger gaps.
 
 
 class Hunk(NamedTuple):
@@ -17,10 +31,101 @@ class Hunk(NamedTuple):
 
 def diff_lines(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
     """The changes in file order, with at least one equal line between any two."""
+    band = BAND_CELLS // (len(old) + len(new) + 1)
+    return _diff(list(old), list(new), 0, 0, ANCHOR_ROUNDS, band)
+
+
+def _diff(old: list[str], new: list[str], x: int, y: int, rounds: int, band: int) -> list[Hunk]:
+    """The hunks between two stretches, which start at lines `x` and `y` of their texts."""
+    shorter = min(len(old), len(new))
+    head = next(compress(count(), map(ne, old, new)), shorter)
+    tail = next(compress(range(shorter - head), map(ne, old[::-1], new[::-1])), shorter - head)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    x, y = x + head, y + head
+    if not old and not new:
+        return []
+    if not old or not new:
+        return [Hunk(x, x + len(old), y, y + len(new))]
+
+    in_place = None
+    if len(old) == len(new):
+        changed = list(compress(count(), map(ne, old, new)))
+        in_place = _runs(changed, x, y)
+        if {old[i] for i in changed}.isdisjoint([new[i] for i in changed]):
+            return in_place  # No line moved, so nothing aligns better.
+    elif set(old).isdisjoint(new):
+        return [Hunk(x, x + len(old), y, y + len(new))]
+
+    if rounds and (anchors := _anchors(old, new)):
+        hunks = []
+        i = j = 0
+        for next_i, next_j in [*anchors, (len(old), len(new))]:
+            if (i != next_i or j != next_j) and (gap := old[i:next_i]) != (other := new[j:next_j]):
+                if next_i - i == 1 == next_j - j:
+                    hunks.append(Hunk(x + i, x + next_i, y + j, y + next_j))
+                else:
+                    hunks += _diff(gap, other, x + i, y + j, rounds - 1, band)
+            i, j = next_i + 1, next_j + 1
+    else:
+        hunks = _align(old, new, x, y, band)
+    # A line that is unique by chance can pull a table of like lines out of step.
+    return in_place if in_place and _cost(in_place) < _cost(hunks) else hunks
+
+
+def _cost(hunks: list[Hunk]) -> int:
+    return sum(max(h.old_end - h.old_start, h.new_end - h.new_start) for h in hunks)
+
+
+def _runs(changed: list[int], x: int, y: int) -> list[Hunk]:
+    """Hunks for lines that were replaced one for one."""
+    members = set(changed)
+    starts = [i for i in changed if i - 1 not in members]
+    ends = [i + 1 for i in changed if i + 1 not in members]
+    return [Hunk(x + i, x + j, y + i, y + j) for i, j in zip(starts, ends, strict=True)]
+
+
+def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """The most lines that occur once in each text and keep their order, as pairs of indexes."""
+    places = dict(zip(new, count()))
+    for lines in old, new:
+        for line in [line for line, times in Counter(lines).items() if times > 1]:
+            places.pop(line, None)
+    pairs = [(i, j) for i, j in enumerate(map(places.get, old)) if j is not None]
+    order = [j for _, j in pairs]
+    return pairs if order == sorted(order) else [pairs[at] for at in _longest_rise(order)]
+
+
+def _longest_rise(values: list[int]) -> Iterable[int]:
+    """The indexes of a longest increasing subsequence, by patience sorting."""
+    tops: list[int] = []
+    piles = []
+    for value in values:
+        pile = bisect_left(tops, value)
+        tops[pile : pile + 1] = [value]
+        piles.append(pile)
+    chosen: list[int] = []
+    for at in reversed(range(len(values))):
+        if piles[at] == len(tops) - 1 - len(chosen):
+            chosen.append(at)
+    return reversed(chosen)
+
+
+def _align(old: list[str], new: list[str], x: int, y: int, band: int) -> list[Hunk]:
+    """Align by edit distance, reading a changed line as replaced where that keeps as many."""
+    numbers = dict(zip({*old, *new}, count()))  # rapidfuzz would compare mere hashes of strings.
+    a, b = list(map(numbers.__getitem__, old)), list(map(numbers.__getitem__, new))
+    if len(a) * len(b) <= EXACT_CELLS:
+        blocks = Levenshtein.editops(a, b).as_matching_blocks()
+        if 2 * sum(block.size for block in blocks) < Indel.similarity(a, b):
+            blocks = Indel.editops(a, b).as_matching_blocks()
+    elif (distance := Levenshtein.distance(a, b, score_cutoff=band, score_hint=1)) <= band:
+        blocks = Levenshtein.editops(a, b, score_hint=distance).as_matching_blocks()
+    else:
+        return [Hunk(x, x + len(old), y, y + len(new))]
     hunks = []
-    old_at = new_at = 0
-    for block in Indel.opcodes(old, new).as_matching_blocks():
-        if (block.a, block.b) != (old_at, new_at):
-            hunks.append(Hunk(old_at, block.a, new_at, block.b))
-        old_at, new_at = block.a + block.size, block.b + block.size
+    i = j = 0
+    for block in blocks:
+        if (block.a, block.b) != (i, j):
+            hunks.append(Hunk(x + i, x + block.a, y + j, y + block.b))
+        i, j = block.a + block.size, block.b + block.size
     return hunks
