@@ -1,0 +1,46 @@
+"""The hub on the network: HTTP and WebSockets, on hypercorn and trio."""
+
+from pathlib import Path
+
+import trio
+
+from patchdiff_hub.hub.access import Gate
+from patchdiff_hub.hub.server.app import App
+from patchdiff_hub.hub.server.binding import bind
+from patchdiff_hub.hub.server.pool import Pool
+from patchdiff_hub.hub.service import Hub
+
+DRAIN_SECONDS = 3  # The process has five to exit, and the database must stop too.
+WAITERS_SECONDS = 0.5  # Reads that take longer are long polls, or can be sent again.
+
+
+async def serve(
+    hub: Hub,
+    *,
+    host: str,
+    port: int,
+    stop: trio.Event,
+    allow_public: bool = False,
+    tls_cert: Path | None = None,
+    tls_key: Path | None = None,
+    task_status: trio.TaskStatus[str] = trio.TASK_STATUS_IGNORED,
+) -> None:
+    """Report the URL, serve until `stop` is set, and finish what was accepted.
+
+    Raises `SetupError`, before it reports, if it cannot or may not listen there.
+    """
+    binding = await bind(host, port, allow_public, tls_cert, tls_key)
+    gate = Gate(hub.settings.token, hub.database)
+    pool = Pool(binding, App(hub, gate, binding.loopback), allow_public)
+    async with trio.open_nursery() as background:
+        background.start_soon(gate.run)
+        async with trio.open_nursery() as connections:
+            async with binding.listener, trio.open_nursery() as accepting:
+                accepting.start_soon(pool.accept, connections)
+                task_status.started(binding.url)
+                await stop.wait()
+                accepting.cancel_scope.cancel()
+            connections.cancel_scope.deadline = trio.current_time() + DRAIN_SECONDS
+            gate.close(WAITERS_SECONDS)
+            await pool.drain()
+        background.cancel_scope.cancel()

@@ -1,0 +1,219 @@
+"""One client's connection: hypercorn's HTTP/1.1 and WebSocket protocol, on a socket that we drive.
+
+Hypercorn's own driver lets one connection's error end the process, waits for ever on an unread
+body or an unread reply, and passes through the scheduler some twenty times for each request.
+"""
+
+import logging
+import math
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import h11
+import trio
+from hypercorn.config import Config
+from hypercorn.events import Closed, Event, RawData, Updated
+from hypercorn.protocol.h11 import H11Protocol
+from hypercorn.trio.worker_context import WorkerContext
+from hypercorn.typing import ConnectionState
+from starlette.types import ASGIApp, Message, Scope, Send
+
+HEAD_SECONDS = 10  # For a handshake and a request's headers, from their first byte.
+IDLE_SECONDS = 600  # An agent thinks for minutes between calls. Longer than proxies keep theirs.
+SEND_SECONDS = 30  # For a client to take each `SEND_BYTES` of what it asked for.
+SEND_BYTES = 256 * 1024
+LINGER_SECONDS = 5  # Closing on unread input resets the connection, and the reply may be lost.
+RECEIVE_BYTES = 64 * 1024
+INBOX_MESSAGES = 4  # Past this, the socket is not read until the handler catches up.
+
+BROKEN = (trio.BrokenResourceError, trio.ClosedResourceError)
+
+log = logging.getLogger(__name__)
+
+
+class _Protocol(H11Protocol):
+    async def _check_protocol(self, event: h11.Request) -> None:
+        """Decline HTTP/2, where one connection could hold any number of requests."""
+
+    @property
+    def input_unread(self) -> bool:
+        return self.connection.their_state in (h11.SEND_BODY, h11.ERROR)
+
+
+class _Inbox:
+    """What the client has sent to one handler."""
+
+    __slots__ = ("_changed", "_finished", "_messages")
+
+    def __init__(self) -> None:
+        self._messages: deque[Message] = deque()
+        self._changed = trio.lowlevel.ParkingLot()
+        self._finished = False
+
+    async def put(self, message: Message) -> None:
+        self._messages.append(message)
+        self._wake()
+
+    async def get(self) -> Message:
+        while not self._messages:
+            await self._changed.park()
+        self._wake()
+        return self._messages.popleft()
+
+    async def wait_for_room(self) -> None:
+        while len(self._messages) > INBOX_MESSAGES and not self._finished:
+            await self._changed.park()
+
+    def finish(self) -> None:
+        self._finished = True
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._changed:
+            self._changed.unpark_all()
+
+
+class Connection:
+    def __init__(
+        self,
+        stream: trio.abc.Stream,
+        app: ASGIApp,
+        config: Config,
+        context: WorkerContext,
+        addresses: tuple[tuple[str, int], tuple[str, int]],
+    ) -> None:
+        self._stream = stream
+        self._app = app
+        self._context = context
+        secure = isinstance(stream, trio.SSLStream)
+        unused_app: Any = None  # Hypercorn only hands it back to `spawn_app`.
+        task_group: Any = self
+        self._protocol = _Protocol(
+            unused_app,
+            config,
+            context,
+            task_group,
+            ConnectionState({}),
+            secure,
+            *addresses,
+            self._on,
+        )
+        self._nursery: trio.Nursery
+        self._reading = trio.CancelScope(deadline=trio.current_time() + HEAD_SECONDS)
+        self._sending = trio.StrictFIFOLock()
+        self._inbox = _Inbox()
+        self._held: list[bytes] | None = None
+        self._between_requests = False
+        self._broken = False
+        self.idle = True
+        self.trusted = False  # Whether it has shown a token.
+
+    async def run(self) -> None:
+        """Serve until either side is done. Nothing that the client sends makes this raise."""
+        try:
+            async with trio.open_nursery() as self._nursery:
+                await self._read()
+            if self._protocol.input_unread:
+                await self._linger()
+        except Exception as error:
+            # The text of such an error can quote the request, and so a token.
+            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            log.debug("Dropped a connection after %s", type(cause).__name__)
+        finally:
+            with trio.move_on_after(1):
+                await self._stream.aclose()
+
+    def close(self) -> None:
+        """Take no further request."""
+        self._reading.cancel()
+
+    async def _read(self) -> None:
+        with self._reading, suppress(*BROKEN):
+            while data := await self._stream.receive_some(RECEIVE_BYTES):
+                if self._between_requests:
+                    self._between_requests = False
+                    self._head_started()
+                await self._protocol.handle(RawData(bytes(data)))
+                await self._inbox.wait_for_room()
+        await self._protocol.handle(Closed())
+
+    def _head_started(self) -> None:
+        self._reading.deadline = trio.current_time() + HEAD_SECONDS
+
+    async def _linger(self) -> None:
+        with trio.move_on_after(LINGER_SECONDS):
+            if isinstance(self._stream, trio.SocketStream):
+                await self._stream.send_eof()
+            while await self._stream.receive_some(RECEIVE_BYTES):
+                pass
+
+    async def _on(self, event: Event) -> None:
+        if isinstance(event, RawData):
+            if self._held is not None:
+                self._held.append(event.data)
+            elif event.data:
+                await self._write(event.data)
+        elif isinstance(event, Updated):
+            self.idle = self._between_requests = event.idle
+            self._reading.deadline = trio.current_time() + IDLE_SECONDS if event.idle else math.inf
+        else:
+            self.idle = True
+            self.close()
+
+    async def _write(self, data: bytes) -> None:
+        try:
+            self._sending.acquire_nowait()
+        except trio.WouldBlock:
+            await self._sending.acquire()
+        sent = False
+        try:
+            if self._broken:
+                return
+            for start in range(0, len(data), SEND_BYTES):
+                with trio.fail_after(SEND_SECONDS):
+                    await self._stream.send_all(data[start : start + SEND_BYTES])
+            sent = True
+        except (trio.TooSlowError, *BROKEN):
+            pass
+        finally:
+            self._sending.release()
+            if not sent:  # Nothing can follow half a message.
+                self._broken = True
+                self.close()
+
+    async def spawn_app(
+        self, app: None, config: Config, scope: Scope, send: Callable[[Any], Awaitable[None]]
+    ) -> Send:
+        scope["connection"] = self
+        self._inbox = _Inbox()
+        self._nursery.start_soon(self._answer, scope, self._inbox, send)
+        return self._inbox.put
+
+    async def _answer(
+        self, scope: Scope, inbox: _Inbox, send: Callable[[Any], Awaitable[None]]
+    ) -> None:
+        start: Message | None = None
+
+        async def send_in_one_packet(message: Message) -> None:
+            nonlocal start
+            if message["type"] == "http.response.start":
+                start = message
+                return
+            if start is not None:
+                if self._protocol.input_unread or self._context.terminated.is_set():
+                    start["headers"] = [*start["headers"], (b"connection", b"close")]
+                self._held = held = []
+                await send(start)
+                await send({**message, "more_body": True})
+                start = self._held = None
+                await self._write(b"".join(held))
+                message = {**message, "body": b""}
+            await send(message)
+
+        try:
+            await self._app(scope, inbox.get, send_in_one_packet)
+            await send(None)
+        finally:
+            inbox.finish()

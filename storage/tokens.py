@@ -1,0 +1,70 @@
+"""Named tokens, of which only the hashes are kept."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+import psycopg
+import trio
+
+from patchdiff_hub.protocol.callers import Grant, Scope
+from patchdiff_hub.storage.database import CONNECT_SECONDS, Connection, load_queries
+
+SQL = load_queries(__file__)
+
+# A connection that only listens would never notice a silent network. This one does in 5 s.
+KEEPALIVES = {"keepalives_idle": 2, "keepalives_interval": 1, "keepalives_count": 3}
+
+
+@dataclass(frozen=True, slots=True)
+class TokenRow:
+    name: str
+    scopes: list[Scope]
+    workspaces: list[str] | None
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+def create(connection: Connection, grant: Grant, sha256: bytes) -> bool:
+    """False if the name is taken, or ever was."""
+    workspaces = None if grant.workspaces is None else sorted(grant.workspaces)
+    values = [grant.token, sha256, sorted(grant.scopes), workspaces]
+    return connection.execute(SQL["create"], values).rowcount == 1
+
+
+def revoke(connection: Connection, name: str) -> bool:
+    """False if there is no such token."""
+    return connection.execute(SQL["revoke"], [name]).rowcount == 1
+
+
+def newest(connection: Connection, limit: int) -> list[TokenRow]:
+    return [TokenRow(*row) for row in connection.execute(SQL["newest"], [limit])]
+
+
+def grants(connection: Connection) -> dict[bytes, Grant]:
+    """What each valid token may do, by its hash."""
+    return {
+        sha256: Grant(name, frozenset(scopes), None if allowed is None else frozenset(allowed))
+        for sha256, name, scopes, allowed in connection.execute(SQL["valid"])
+    }
+
+
+async def watch(url: str, changed: Callable[[], None]) -> None:
+    """Call `changed` once listening, and after each change. Return when the connection is lost."""
+    with suppress(psycopg.Error, OSError):
+        connection = await trio.to_thread.run_sync(_listen, url, abandon_on_cancel=True)
+        with closing(connection):
+            changed()
+            while True:
+                await trio.lowlevel.wait_readable(connection.fileno())
+                if list(connection.notifies(timeout=0)):
+                    changed()
+
+
+def _listen(url: str) -> Connection:
+    connection = psycopg.connect(
+        url, autocommit=True, connect_timeout=CONNECT_SECONDS, **KEEPALIVES
+    )
+    connection.execute(SQL["listen"])
+    return connection
