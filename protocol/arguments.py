@@ -56,7 +56,7 @@ def parse(declared: type[T], value: Any) -> T:
 
     A class with `shorthand = "title"` also takes a bare string, as that field.
     """
-    return typing.cast(T, _record(declared).parse(value, ""))
+    return typing.cast(T, _record(typing.cast(type, declared)).parse(value, ""))
 
 
 def check_storable(value: Any, where: str, depth: int = 0) -> None:

@@ -1,0 +1,68 @@
+"""The difference between two texts, in the two forms that the ledger keeps."""
+
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import NamedTuple
+
+from rapidfuzz.distance import Postfix, Prefix
+
+from patchdiff_hub.protocol.diff import Hunk, diff_lines
+from patchdiff_hub.protocol.text import split_lines
+
+Splice = tuple[int, int, str]  # UTF-8 bytes `start:end` of the old text become this text.
+
+
+class Difference(NamedTuple):
+    delta: list[Splice]
+    hunks: list[Hunk]
+
+
+def compare(old: str, new: str) -> Difference:
+    """Only the lines between the first and the last difference are split and aligned."""
+    if old == new:
+        return Difference([], [])
+    start = old.rfind("\n", 0, Prefix.similarity(old, new)) + 1
+    tail = min(Postfix.similarity(old, new), len(old) - start, len(new) - start)
+    newline = old.find("\n", len(old) - tail)
+    tail = 0 if newline < 0 else len(old) - newline - 1
+    old_lines = split_lines(old[start : len(old) - tail])
+    new_lines = split_lines(new[start : len(new) - tail])
+
+    first_line = old.count("\n", 0, start)
+    first_byte = start if old.isascii() else _size(old[:start])
+    offsets = list(accumulate(map(_size, old_lines), initial=first_byte))
+    delta, hunks = [], []
+    for hunk in diff_lines(old_lines, new_lines):
+        removed = "".join(old_lines[hunk.old_start : hunk.old_end])
+        added = "".join(new_lines[hunk.new_start : hunk.new_end])
+        delta.append(_splice(offsets[hunk.old_start], removed, added))
+        hunks.append(Hunk(*(first_line + line for line in hunk)))
+    return Difference(delta, hunks)
+
+
+def apply(text: str, deltas: Iterable[list[Splice]]) -> str:
+    """Replay deltas in order. Bytes can be changed in place, so a long chain stays cheap."""
+    data = bytearray(text, "utf-8")
+    for delta in deltas:
+        if len(delta) == 1:
+            ((start, end, added),) = delta
+            data[start:end] = added.encode()
+            continue
+        parts, done = [], 0
+        for start, end, added in delta:
+            parts += [data[done:start], bytearray(added, "utf-8")]
+            done = end
+        data = bytearray().join([*parts, data[done:]])
+    return data.decode()
+
+
+def _splice(offset: int, removed: str, added: str) -> Splice:
+    """Trimmed within its lines, or a small edit to a minified file would store the whole file."""
+    head = Prefix.similarity(removed, added)
+    tail = Postfix.similarity(removed[head:], added[head:])
+    start = offset + _size(removed[:head])
+    return start, start + _size(removed[head : len(removed) - tail]), added[head : len(added) - tail]
+
+
+def _size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode())

@@ -1,0 +1,124 @@
+"""What a branch knows about a file, and how commits and saves move that on."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from patchdiff_hub.protocol.files import Change, sha_of
+
+DISK = "disk"  # The agent of a commit that takes in a change made outside the hub.
+FORMER_PATHS_MAX = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    sha: bytes | None  # None for a deletion.
+    disk_sha: bytes | None  # The disk text that it builds on; None if there was none.
+    git_branch: str | None
+    executable: bool | None = None  # None follows the disk.
+    renamed_from: str | None = None  # The file on disk whose mode and line endings it inherits.
+    agents: tuple[str, ...] = ()
+    removed_names: tuple[str, ...] = ()
+    saving: bool = False  # The disk may hold the old text or the saved one, so it is left alone.
+
+    @property
+    def state(self) -> str:
+        if self.sha is None:
+            return "deleted"
+        if self.renamed_from:
+            return "renamed"
+        return "modified" if self.disk_sha else "created"
+
+    def unless_empty(self) -> "Draft | None":
+        """A draft that says no more than the disk does is closed."""
+        same = self.sha == self.disk_sha and self.executable is None and not self.renamed_from
+        return None if same and not self.saving else self
+
+
+@dataclass(frozen=True, slots=True)
+class FileState:
+    path: str
+    draft: Draft | None = None
+    commits: int = 0
+    renamed_to: str | None = None
+    former_paths: tuple[str, ...] = ()
+
+
+def after_commit(
+    states: Mapping[str, FileState], changes: list[Change], agent: str, git_branch: str | None
+) -> list[FileState]:
+    """The new state of each changed path. `states` holds every path that `changes` names."""
+    moved_to = {change.renamed_from: change.path for change in changes if change.renamed_from}
+    result = []
+    for change in changes:
+        state = states[change.path]
+        opened = Draft(sha_of(change.before), sha_of(change.before), git_branch)
+        draft = state.draft or opened
+        executable, origin, former = draft.executable, draft.renamed_from, state.former_paths
+        agents = draft.agents
+        if change.after is None:
+            executable, origin, former = None, None, ()
+        elif change.renamed_from:
+            source = states[change.renamed_from]
+            origin = _on_disk_as(source)
+            executable = change.after.executable
+            former = (source.path, *source.former_paths)[:FORMER_PATHS_MAX]
+            agents = _joined(agents, source.draft.agents if source.draft else ())
+            if origin == change.path:
+                origin, executable = None, change.after.executable or None
+        elif change.before is None:
+            executable = change.after.executable if draft.disk_sha else change.after.executable or None
+        elif change.before.executable != change.after.executable:
+            executable = change.after.executable
+        if agent != DISK and (change.before != change.after or change.renamed_from):
+            agents = _joined(agents, [agent])
+        draft = Draft(
+            sha_of(change.after),
+            draft.disk_sha,
+            draft.git_branch,
+            executable,
+            origin,
+            agents,
+            _joined(draft.removed_names, change.removed_names),
+            draft.saving,
+        )
+        renamed_to = None if change.after else moved_to.get(change.path, state.renamed_to)
+        result.append(
+            FileState(change.path, draft.unless_empty(), state.commits + 1, renamed_to, former)
+        )
+    return result
+
+
+def after_save(draft: Draft, saved: Draft) -> Draft | None:
+    """What is left of a draft once `saved`, itself or an earlier self, is on disk."""
+    return replace(
+        draft,
+        disk_sha=saved.sha,
+        executable=None if draft.executable == saved.executable else draft.executable,
+        renamed_from=None if draft.renamed_from == saved.renamed_from else draft.renamed_from,
+        removed_names=tuple(name for name in draft.removed_names if name not in saved.removed_names),
+        saving=False,
+    ).unless_empty()
+
+
+def with_other_ends(paths: Iterable[str], drafts: Mapping[str, Draft]) -> list[str]:
+    """The drafts at or under `paths`, and all that renames tie them to."""
+    named = set(paths)
+    folders = tuple(f"{path}/" for path in named)
+    chosen = {path for path in drafts if path in named or path.startswith(folders)}
+    ties = [
+        {path, draft.renamed_from} for path, draft in drafts.items() if draft.renamed_from in drafts
+    ]
+    while loose := [tie for tie in ties if tie & chosen and not tie <= chosen]:
+        chosen.update(path for tie in loose for path in tie if path)
+    return sorted(chosen)
+
+
+def _on_disk_as(state: FileState) -> str | None:
+    if state.draft is None:
+        return state.path
+    return state.draft.renamed_from or (state.path if state.draft.disk_sha else None)
+
+
+def _joined(known: tuple[str, ...], more: Iterable[str]) -> tuple[str, ...]:
+    new = [name for name in more if name not in known]
+    return (*known, *new) if new else known
