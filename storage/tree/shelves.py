@@ -1,0 +1,152 @@
+"""Where a save keeps the files that are on their way into the tree, or out of it.
+
+A shelf is a directory that git ignores, with one slot for each path and a plan that lists them. A
+rename cannot cross a mount, so a path uses the highest shelf that it can reach: as a rule, the one
+in the root. A shelf with no plan was never finished, and nothing has been installed from it.
+"""
+
+import errno
+import json
+import os
+import shutil
+import stat
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from patchdiff_hub.protocol.encoding import check_size
+from patchdiff_hub.storage.tree.names import TEMPORARY_PREFIX, forbidden
+from patchdiff_hub.storage.tree.renames import sync
+from patchdiff_hub.storage.tree.root import Tree
+from patchdiff_hub.storage.tree.writing import adopt, make_ignored_directory, refusing_failures
+
+_PLAN = "plan.json"
+
+
+class Write(NamedTuple):
+    path: str
+    raw: bytes | None  # None deletes the file.
+    executable: bool | None = None  # None keeps the mode.
+    mode_from: str | None = None  # The file whose mode and owner to take, if not `path`.
+
+
+class Slot(NamedTuple):
+    file: Path
+    mode: int  # Of the new file.
+    new_directories: int  # How many of the path's parents did not exist.
+
+
+class Shelves:
+    """Those of one save."""
+
+    def __init__(self, tree: Tree, save_id: str, paths: Iterable[str]) -> None:
+        self._tree = tree
+        self._name = TEMPORARY_PREFIX + _digest(save_id)
+        self._parents = {parent for path in paths for parent in Path(path).parents}
+
+    def directories(self) -> list[Path]:
+        """Those above the save's paths that exist now, reached through no symlink."""
+        found = (self._tree.root / parent for parent in self._parents)
+        return [directory for directory in found if is_real_directory(directory)]
+
+    def fill(self, writes: Sequence[Write]) -> None:
+        plans: defaultdict[Path, dict[str, tuple[int, int]]] = defaultdict(dict)
+        for write in writes:
+            with refusing_failures(write.path):
+                slot = self._shelve(write)
+            plans[slot.file.parent][write.path] = (slot.mode, slot.new_directories)
+        for shelf, plan in plans.items():
+            with refusing_failures(next(iter(plan))):
+                unfinished = shelf / "unfinished.json"
+                unfinished.write_text(json.dumps(plan))
+                sync(unfinished)
+                unfinished.rename(shelf / _PLAN)
+                sync(shelf)
+                sync(shelf.parent)
+
+    def slots(self) -> dict[str, Slot]:
+        slots = {}
+        for shelf in self._existing():
+            with suppress(FileNotFoundError):
+                for path, details in json.loads((shelf / _PLAN).read_text()).items():
+                    slots[path] = Slot(shelf / _digest(path), *details)
+        return slots
+
+    def sync(self) -> None:
+        for directory in self.directories() + self._existing():
+            sync(directory)
+
+    def remove(self) -> None:
+        for directory in self.directories():
+            if os.path.lexists(newborn := directory / f"{self._name}.new"):
+                newborn.unlink()
+        for shelf in self._existing():
+            (shelf / _PLAN).unlink(missing_ok=True)  # First, so that it never lists a lost slot.
+            shutil.rmtree(shelf)
+
+    def _existing(self) -> list[Path]:
+        return [shelf for each in self.directories() if (shelf := each / self._name).is_dir()]
+
+    def _shelve(self, write: Write) -> Slot:
+        if self._tree.resolve(write.path) != write.path:
+            raise forbidden(write.path, "now leads through a symlink")
+        check_size(write.path, len(write.raw or b""))
+        parents = [self._tree.root / parent for parent in Path(write.path).parents]
+        existing = [parent for parent in parents if parent.is_dir()] or parents[-1:]
+        if not existing[0].stat().st_mode & 0o222:  # Root could write anyway, but should not.
+            raise PermissionError(errno.EACCES, "its directory is read-only")
+        # Born beside its target, the file inherits that directory's group and default ACL, and
+        # shows that the directory can be written. A deletion needs to know that too.
+        newborn = existing[0] / f"{self._name}.new"
+        model = self._tree.root / (write.mode_from or write.path)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        with open(os.open(newborn, flags, 0o777 if write.executable else 0o666), "wb") as file:
+            adopt(newborn)
+            slot = self._move_to_shelf(newborn, _digest(write.path), existing[::-1])
+            if write.raw is None:
+                slot.unlink()
+            else:
+                if model.is_file():
+                    _imitate(slot, model, write.executable)
+                file.write(write.raw)
+                file.flush()
+                os.utime(file.fileno())
+                os.fsync(file.fileno())
+            return Slot(slot, os.fstat(file.fileno()).st_mode, len(parents) - len(existing))
+
+    def _move_to_shelf(self, file: Path, name: str, directories: list[Path]) -> Path:
+        shelf = directories[0] / self._name
+        try:
+            if not shelf.is_dir():
+                make_ignored_directory(shelf, 0o700)
+            return file.rename(shelf / name)
+        except OSError:
+            if len(directories) == 1:
+                raise
+            return self._move_to_shelf(file, name, directories[1:])
+
+
+def is_real_directory(directory: Path) -> bool:
+    return os.path.isdir(directory) and os.path.realpath(directory) == str(directory)
+
+
+def _imitate(file: Path, model: Path, executable: bool | None) -> None:
+    """Take over owner, extended attributes and mode, but no set-id bit: the content is a client's."""
+    status = model.stat()
+    with suppress(OSError):  # Only root may give a file away, and only members to a group.
+        os.chown(file, -1, status.st_gid)
+        os.chown(file, status.st_uid, -1)
+    with suppress(OSError):
+        shutil.copystat(model, file)
+    mode = status.st_mode & 0o777
+    if executable is not None and executable != bool(mode & stat.S_IXUSR):
+        mode = mode | (mode & 0o444) >> 2 if executable else mode & 0o666
+    if stat.S_IMODE(file.stat().st_mode) != mode:
+        file.chmod(mode)
+
+
+def _digest(name: str) -> str:
+    return sha256(name.encode()).hexdigest()[:24]
