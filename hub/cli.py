@@ -37,7 +37,7 @@ class Commands(click.Group):
         except Refusal as refusal:
             if ctx.meta.get(WANTS_JSON):
                 output.echo_json(refusal.to_json())
-            raise click.ClickException(output.plain(f"{refusal} [{refusal.code}]")) from refusal
+            raise click.ClickException(output.refused(refusal)) from refusal
         except BrokenPipeError:
             raise  # The reader has seen enough, and click ends quietly.
         except (SetupError, OSError) as error:

@@ -8,7 +8,7 @@ import json
 import select
 import ssl
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote, urlencode, urlsplit
@@ -242,10 +242,9 @@ def _exchange(
     body: Body,
     headers: Mapping[str, str],
 ) -> http.client.HTTPResponse:
-    try:
+    # The hub refuses a request that is too large before it has all been sent.
+    with suppress(BrokenPipeError, ConnectionResetError):
         connection.request(method, target, body, headers)
-    except (BrokenPipeError, ConnectionResetError):
-        pass  # The hub refuses a request that is too large before it has all been sent.
     return connection.getresponse()
 
 

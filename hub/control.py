@@ -1,4 +1,4 @@
-"""Asking a hub on this machine for what no network client may: its roots, and one more.
+"""Asking a hub on this machine for what no network client may: its roots, one more, or a stop.
 
 A request is one line of JSON on a Unix socket that only the hub's owner can reach. The other end
 is `hub.running`.
@@ -6,6 +6,7 @@ is `hub.running`.
 
 import json
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 from patchdiff_hub.hub.home import Address
@@ -22,6 +23,12 @@ def add_root(address: Address, root: Path) -> str:
 def roots(address: Address) -> dict[str, Path]:
     """The directories that the hub serves, by workspace."""
     return {name: Path(root) for name, root in _ask(address, {})["roots"].items()}
+
+
+def stop(address: Address) -> None:
+    """Begin a graceful shutdown. Unlike a signal, this also reaches a hub in a container."""
+    with suppress(ConnectionError, FileNotFoundError):
+        _ask(address, {"stop": True})
 
 
 def _ask(address: Address, request: Json) -> Json:

@@ -22,6 +22,7 @@ DEFAULT_HOME = "~/.patchdiff"
 DEFAULT_PORT = 4000
 TOKEN_VARIABLES = ("PATCHDIFF_TOKEN", "DECIDUOUS_MCP_TOKEN")
 PROFILES = ("full", "edit", "graph", "observed_workspace", "observed_v2")
+RESPONSE_MODES = ("compact", "detailed")
 TOKEN_BYTES = 32
 LOCK_SECONDS = 0.5  # Outlasts a process that is only looking, and one that was just killed.
 POLL_SECONDS = 0.02
@@ -35,6 +36,7 @@ class Address:
     token: str
     pid: int
     database_url: str
+    started: float  # Tells two hubs apart where pids repeat, as in containers.
     control: str  # The Unix socket on which the owner adds roots.
     certificate: str | None = None  # What a client on this machine trusts, for https.
     settings: dict[str, str] = field(default_factory=dict)  # Variables that start this hub again.

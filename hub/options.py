@@ -73,7 +73,7 @@ class Target:
         return self.roots.get(workspace_name(self.workspace)) if self.workspace else None
 
     def path(self, given: str) -> str:
-        """A path as the hub names it. Inside the root, `given` counts from the current directory."""
+        """The hub's name for a path. Inside the root, `given` counts from the current directory."""
         here = Path.cwd()
         if not (self.root and here.is_relative_to(self.root)):
             return given
@@ -81,7 +81,7 @@ class Target:
         return str(full.relative_to(self.root) if full.is_relative_to(self.root) else full)
 
     def client(
-        self, agent: str | None = None, profile: str | None = None, *, in_workspace: bool = True
+        self, agent: str | None = None, profile: str | None = "full", *, in_workspace: bool = True
     ) -> HubClient:
         """A client whose calls go to this workspace and branch, unless they name their own."""
         address = self.address

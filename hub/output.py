@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from patchdiff_hub.protocol.refusals import Refusal
+
 # Controls other than tab and newline, and the marks that reorder a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -22,6 +24,10 @@ def line(text: object, fg: str | None = None, *, bold: bool = False, dim: bool =
     if not (fg or bold or dim):
         return safe
     return click.style(safe, fg=fg, bold=bold or None, dim=dim or None)
+
+
+def refused(refusal: Refusal) -> str:
+    return plain(f"{refusal.message} [{refusal.code}]")
 
 
 def count(number: int, noun: str) -> str:

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -63,6 +64,7 @@ async def _serve(
                 token=settings.token,
                 pid=os.getpid(),
                 database_url=settings.database_url,
+                started=time.time(),
                 control=control.getsockname(),
                 certificate=listening["tls_cert"] and str(listening["tls_cert"]),
                 settings=restart | {"PATCHDIFF_PORT": str(urlsplit(url).port)},
@@ -144,6 +146,8 @@ async def _read_request(stream: trio.SocketStream) -> Json:
 
 
 async def _obey(hub: Hub, request: Json) -> Json:
+    if "stop" in request:
+        signal.raise_signal(signal.SIGTERM)
     if "add_root" in request:
         root = await trio.to_thread.run_sync(check_root, Path(request["add_root"]))
         return {"workspace": await hub.add_root(root)}

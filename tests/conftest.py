@@ -8,6 +8,8 @@ import pytest
 from patchdiff_hub.storage import schema
 from patchdiff_hub.storage.postgres import embedded
 
+pytest_plugins = ["support.fixtures"]
+
 _numbers = itertools.count()
 
 

@@ -12,7 +12,14 @@ from typing import Any
 import click
 
 from patchdiff_hub.hub import options
-from patchdiff_hub.hub.home import DEFAULT_PORT, PROFILES, TOKEN_BYTES, TOKEN_VARIABLES, Home
+from patchdiff_hub.hub.home import (
+    DEFAULT_PORT,
+    PROFILES,
+    RESPONSE_MODES,
+    TOKEN_BYTES,
+    TOKEN_VARIABLES,
+    Home,
+)
 from patchdiff_hub.hub.options import setting
 from patchdiff_hub.protocol.refusals import SetupError
 
@@ -42,7 +49,7 @@ PEM_FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=
 )
 @setting(
     "--response-mode",
-    type=click.Choice(["compact", "detailed"]),
+    type=click.Choice(RESPONSE_MODES),
     default="compact",
     show_default=True,
     help="detailed adds each commit's diff to its reply.",

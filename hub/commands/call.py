@@ -1,0 +1,69 @@
+"""`patchdiff call`."""
+
+import json
+import sys
+
+import click
+
+from patchdiff_hub.hub import options, output
+from patchdiff_hub.hub.home import PROFILES
+from patchdiff_hub.protocol.refusals import Json, Refusal
+
+
+@click.command()
+@click.argument("tool", required=False)
+@click.argument("arguments", metavar="[JSON]", default="{}")
+@options.setting("--agent", metavar="NAME", help="The caller's name in the history.")
+@click.option("--profile", type=click.Choice(PROFILES), help="By default, the hub's.")
+@options.target
+@options.as_json
+def command(
+    target: options.Target,
+    tool: str | None,
+    arguments: str,
+    agent: str | None,
+    profile: str | None,
+    as_json: bool,
+) -> None:
+    """Call one tool, as an agent would.
+
+    JSON is an object of arguments, or - to read that from standard input. The reply is printed as
+    JSON. So is a refusal, which also exits 1. With no TOOL, this lists the tools.
+
+    \b
+      patchdiff call patchdiff_search '{"pattern": "TODO"}'
+      patchdiff call patchdiff_edit - < edits.json
+    """
+    if tool is None:
+        _list(target.client(agent, profile, in_workspace=False).rpc("tools/list"), as_json)
+        return
+    given = _parse(sys.stdin.buffer.read() if arguments == "-" else arguments)
+    if target.branch is not None:
+        given.setdefault("branch", target.branch)
+    client = target.client(agent, profile, in_workspace="workspace" not in given)
+    result = client.rpc("tools/call", name=tool, arguments=given)
+    reply = json.loads(result["content"][0]["text"])
+    output.echo_json(reply)
+    if result.get("isError"):
+        refusal = Refusal(reply.get("code", "refused"), reply.get("message", "It was refused."))
+        raise click.ClickException(output.refused(refusal))
+
+
+def _parse(text: str | bytes) -> Json:
+    try:
+        given = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise click.UsageError(f"The arguments are not JSON: {error}") from None
+    if not isinstance(given, dict):
+        raise click.UsageError("""The arguments are one JSON object, such as '{"glob": "*.py"}'.""")
+    return given
+
+
+def _list(listing: Json, as_json: bool) -> None:
+    if as_json:
+        output.echo_json({"tools": listing["tools"]})
+        return
+    width = max((len(tool["name"]) for tool in listing["tools"]), default=0)
+    for tool in listing["tools"]:
+        summary = tool["description"].partition(". ")[0].removesuffix(".")
+        click.echo(f"{output.line(tool['name'].ljust(width), bold=True)}  {output.line(summary)}")
