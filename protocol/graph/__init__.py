@@ -1,0 +1,1 @@
+"""The decision graph's words and rules."""

@@ -1,0 +1,313 @@
+-- The decision graph, with its documents, themes, messages and leases.
+
+CREATE EXTENSION IF NOT EXISTS pg_trgm;
+
+-- The strings in a node's metadata, without the keys: every node has a "branch".
+CREATE FUNCTION metadata_values(metadata jsonb) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN (
+    SELECT coalesce(string_agg(item #>> '{}', E'\n'), '')
+    FROM jsonb_path_query(metadata, 'strict $.** ? (@.type() == "string")') AS item
+);
+
+CREATE TABLE decision_nodes (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    id uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(),
+    change_id text NOT NULL DEFAULT gen_random_uuid() CHECK (length(change_id) BETWEEN 1 AND 255),
+    node_type text NOT NULL CHECK (node_type IN (
+        'goal', 'option', 'decision', 'action', 'outcome', 'observation', 'revisit', 'feedback'
+    )),
+    title text NOT NULL,
+    description text,
+    status text NOT NULL DEFAULT 'pending' CHECK (status IN (
+        'pending', 'active', 'completed', 'rejected', 'superseded', 'abandoned', 'done'
+    )),
+    metadata jsonb NOT NULL DEFAULT '{}' CHECK (jsonb_typeof(metadata) = 'object'),
+    deleted_at timestamptz,
+    inserted_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    updated_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    branch text GENERATED ALWAYS AS (left(metadata ->> 'branch', 512)) STORED,
+    search_text text GENERATED ALWAYS AS (
+        lower(title || E'\n' || coalesce(description, '') || E'\n' || metadata_values(metadata))
+    ) STORED,
+    -- A tsvector holds 1 MB at most.
+    search_vector tsvector GENERATED ALWAYS AS (
+        setweight(to_tsvector('english', left(title, 10000)), 'A')
+        || to_tsvector('english', left(coalesce(description, ''), 50000))
+    ) STORED,
+    PRIMARY KEY (workspace_id, id),
+    UNIQUE (workspace_id, change_id)
+);
+
+CREATE INDEX nodes_by_age ON decision_nodes (workspace_id, inserted_at) WHERE deleted_at IS NULL;
+CREATE INDEX nodes_by_branch ON decision_nodes (workspace_id, branch, inserted_at)
+WHERE deleted_at IS NULL;
+CREATE INDEX nodes_by_trigram ON decision_nodes USING gin (search_text gin_trgm_ops);
+CREATE INDEX nodes_by_word ON decision_nodes USING gin (search_vector);
+
+-- An edge of a deleted node keeps its row, so that restoring the node restores the edge.
+CREATE TABLE decision_edges (
+    workspace_id uuid NOT NULL,
+    id uuid NOT NULL DEFAULT gen_random_uuid(),
+    from_node_id uuid NOT NULL,
+    to_node_id uuid NOT NULL,
+    from_change_id text,
+    to_change_id text,
+    edge_type text NOT NULL DEFAULT 'leads_to' CHECK (edge_type IN (
+        'leads_to', 'requires', 'chosen', 'rejected', 'blocks', 'enables', 'took_from'
+    )),
+    rationale text,
+    weight double precision NOT NULL DEFAULT 1.0 CHECK (weight >= 0 AND weight < 'Infinity'),
+    inserted_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    updated_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (workspace_id, id),
+    UNIQUE (from_node_id, to_node_id, edge_type),
+    CHECK (from_node_id <> to_node_id),
+    FOREIGN KEY (workspace_id, from_node_id) REFERENCES decision_nodes ON DELETE CASCADE,
+    FOREIGN KEY (workspace_id, to_node_id) REFERENCES decision_nodes ON DELETE CASCADE
+);
+
+CREATE INDEX edges_by_target ON decision_edges (to_node_id);
+
+CREATE VIEW live_nodes AS SELECT * FROM decision_nodes WHERE deleted_at IS NULL;
+
+CREATE VIEW live_edges AS
+SELECT edge.workspace_id, edge.id, edge.from_node_id, edge.to_node_id,
+       source.change_id AS from_change_id, target.change_id AS to_change_id,
+       edge.edge_type, edge.rationale, edge.weight, edge.inserted_at, edge.updated_at
+FROM decision_edges AS edge
+JOIN live_nodes AS source ON source.id = edge.from_node_id
+JOIN live_nodes AS target ON target.id = edge.to_node_id;
+
+CREATE TABLE edge_tombstones (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    from_change_id text NOT NULL,
+    to_change_id text NOT NULL,
+    edge_type text NOT NULL,
+    deleted_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (workspace_id, from_change_id, to_change_id, edge_type)
+);
+
+CREATE TABLE document_blobs (
+    content_hash text PRIMARY KEY,  -- SHA-256, in lowercase hex.
+    content bytea NOT NULL,
+    -- The workspaces whose tokens sent these bytes: to know a hash is not to have the file.
+    uploaded_for text[] NOT NULL DEFAULT '{}',
+    inserted_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE node_documents (
+    workspace_id uuid NOT NULL,
+    id uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(),
+    node_id uuid NOT NULL,
+    change_id text NOT NULL,
+    content_hash text NOT NULL,
+    original_filename text NOT NULL,
+    storage_filename text,
+    mime_type text NOT NULL DEFAULT 'application/octet-stream',
+    file_size bigint NOT NULL DEFAULT 0,
+    description text,
+    description_source text NOT NULL DEFAULT 'none',
+    attached_by text,
+    detached_at timestamptz,
+    content_missing boolean NOT NULL DEFAULT false,
+    inserted_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    updated_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (workspace_id, change_id),
+    FOREIGN KEY (workspace_id, node_id) REFERENCES decision_nodes ON DELETE CASCADE
+);
+
+CREATE INDEX documents_by_node ON node_documents (node_id);
+CREATE INDEX documents_by_hash ON node_documents (content_hash);
+
+CREATE TABLE themes (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    id uuid NOT NULL DEFAULT gen_random_uuid(),
+    change_id text NOT NULL DEFAULT gen_random_uuid(),
+    name text NOT NULL,
+    description text,
+    color text NOT NULL DEFAULT '#6b7280',
+    inserted_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    updated_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (workspace_id, id),
+    UNIQUE (workspace_id, name)
+);
+
+CREATE TABLE node_themes (
+    workspace_id uuid NOT NULL,
+    node_id uuid NOT NULL,
+    theme_id uuid NOT NULL,
+    source text NOT NULL DEFAULT 'manual',
+    inserted_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    updated_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (workspace_id, node_id, theme_id),
+    FOREIGN KEY (workspace_id, node_id) REFERENCES decision_nodes ON DELETE CASCADE,
+    FOREIGN KEY (workspace_id, theme_id) REFERENCES themes ON DELETE CASCADE
+);
+
+CREATE TABLE write_locks (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    lock_key text NOT NULL,
+    holder text NOT NULL,  -- The caller's name. Subagents share a session, but not a lease.
+    session_id text,
+    client_name text NOT NULL,
+    client_version text NOT NULL,
+    acquired_at timestamptz NOT NULL,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (workspace_id, lock_key)
+) WITH (fillfactor = 50);
+
+CREATE TABLE audit_log (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    agent text NOT NULL,  -- What the caller says it is called.
+    token text NOT NULL,  -- The name of the token that it showed.
+    action text NOT NULL,
+    details jsonb NOT NULL DEFAULT '{}',
+    inserted_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (workspace_id, id)
+);
+
+CREATE TABLE applied_ops (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    op_id text NOT NULL,
+    kind text,
+    inserted_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (workspace_id, op_id)
+);
+
+CREATE TABLE agent_messages (
+    workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    id bigint GENERATED BY DEFAULT AS IDENTITY,
+    branch text,
+    author text NOT NULL,
+    subject text NOT NULL,
+    body text NOT NULL,
+    mentions text[] NOT NULL DEFAULT '{}',
+    reply_to bigint,
+    inserted_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    search_vector tsvector GENERATED ALWAYS AS (
+        to_tsvector('english', subject || E'\n' || body)
+    ) STORED,
+    PRIMARY KEY (workspace_id, id),
+    FOREIGN KEY (workspace_id, reply_to) REFERENCES agent_messages
+);
+
+CREATE INDEX replies ON agent_messages (workspace_id, reply_to) WHERE reply_to IS NOT NULL;
+CREATE INDEX messages_by_word ON agent_messages USING gin (search_vector);
+
+-- Changes that wait for a seq. A hub numbers them after their commit: if a trigger took the
+-- workspace's counter, one open transaction would block every edit.
+CREATE TABLE graph_events (
+    workspace_id uuid NOT NULL,
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    body json NOT NULL,  -- The frame without its workspace, seq and at.
+    PRIMARY KEY (workspace_id, id)
+);
+
+CREATE FUNCTION notify_graph_events() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_notify('patchdiff_graph_events', workspace_id::text)
+    FROM (SELECT DISTINCT workspace_id FROM touched) AS changed;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER notify AFTER INSERT ON graph_events REFERENCING NEW TABLE AS touched
+FOR EACH STATEMENT EXECUTE FUNCTION notify_graph_events();
+
+CREATE FUNCTION announce_nodes() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO graph_events (workspace_id, body)
+    SELECT workspace_id, json_build_object(
+        'table', TG_TABLE_NAME, 'op', TG_OP, 'id', id, 'change_id', change_id,
+        'node_type', node_type, 'title', left(title, 200), 'status', status,
+        'branch', left(branch, 200)
+    )
+    FROM touched
+    WHERE deleted_at IS NULL AND workspace_id IN (SELECT id FROM workspaces);
+    RETURN NULL;
+END $$;
+
+-- A plan is cached from the first statement, and a nested loop that suits one row is quadratic
+-- for the next statement's thousands.
+CREATE FUNCTION announce_node_updates() RETURNS trigger LANGUAGE plpgsql
+SET enable_nestloop = off AS $$
+BEGIN
+    INSERT INTO graph_events (workspace_id, body)
+    SELECT workspace_id, json_build_object(
+        'table', TG_TABLE_NAME, 'op', op, 'id', id, 'change_id', change_id,
+        'node_type', node_type, 'title', left(title, 200), 'status', status,
+        'branch', left(branch, 200), 'changed', changed
+    )
+    FROM (
+        SELECT touched.*,
+               CASE WHEN touched.deleted_at IS NULL THEN 'UPDATE' ELSE 'DELETE' END AS op,
+               array_remove(ARRAY[
+                   CASE WHEN touched.node_type <> was.node_type THEN 'node_type' END,
+                   CASE WHEN touched.title <> was.title THEN 'title' END,
+                   CASE WHEN touched.description IS DISTINCT FROM was.description
+                        THEN 'description' END,
+                   CASE WHEN touched.status <> was.status THEN 'status' END,
+                   CASE WHEN touched.metadata <> was.metadata THEN 'metadata' END,
+                   CASE WHEN touched.deleted_at IS DISTINCT FROM was.deleted_at
+                        THEN 'deleted_at' END
+               ], NULL) AS changed
+        FROM touched JOIN was USING (id)
+        WHERE touched.deleted_at IS NULL OR was.deleted_at IS NULL
+    ) AS node
+    WHERE changed <> '{}';
+    RETURN NULL;
+END $$;
+
+-- Likewise, a scan that suits a small graph must not be kept for a large import.
+CREATE FUNCTION announce_edges() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
+    INSERT INTO graph_events (workspace_id, body)
+    SELECT workspace_id, json_build_object(
+        'table', TG_TABLE_NAME, 'op', TG_OP, 'id', id, 'edge_type', edge_type,
+        'from_change_id', coalesce(
+            from_change_id, (SELECT change_id FROM decision_nodes WHERE id = from_node_id)
+        ),
+        'to_change_id', coalesce(
+            to_change_id, (SELECT change_id FROM decision_nodes WHERE id = to_node_id)
+        ),
+        'branch', (SELECT left(branch, 200) FROM decision_nodes WHERE id = from_node_id)
+    )
+    FROM touched
+    WHERE workspace_id IN (SELECT id FROM workspaces);
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION announce_messages() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO graph_events (workspace_id, body)
+    SELECT workspace_id, json_build_object(
+        'table', TG_TABLE_NAME, 'op', TG_OP, 'id', id, 'author', author, 'subject', subject,
+        'mentions', mentions, 'reply_to', reply_to, 'branch', left(branch, 200)
+    )
+    FROM touched;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER announce_insert AFTER INSERT ON decision_nodes REFERENCING NEW TABLE AS touched
+FOR EACH STATEMENT EXECUTE FUNCTION announce_nodes();
+CREATE TRIGGER announce_update AFTER UPDATE ON decision_nodes
+REFERENCING OLD TABLE AS was NEW TABLE AS touched
+FOR EACH STATEMENT EXECUTE FUNCTION announce_node_updates();
+CREATE TRIGGER announce_delete AFTER DELETE ON decision_nodes REFERENCING OLD TABLE AS touched
+FOR EACH STATEMENT EXECUTE FUNCTION announce_nodes();
+
+CREATE TRIGGER announce_insert AFTER INSERT ON decision_edges REFERENCING NEW TABLE AS touched
+FOR EACH STATEMENT EXECUTE FUNCTION announce_edges();
+CREATE TRIGGER announce_update AFTER UPDATE ON decision_edges REFERENCING NEW TABLE AS touched
+FOR EACH STATEMENT EXECUTE FUNCTION announce_edges();
+CREATE TRIGGER announce_delete AFTER DELETE ON decision_edges REFERENCING OLD TABLE AS touched
+FOR EACH STATEMENT EXECUTE FUNCTION announce_edges();
+
+CREATE TRIGGER announce_insert AFTER INSERT ON agent_messages REFERENCING NEW TABLE AS touched
+FOR EACH STATEMENT EXECUTE FUNCTION announce_messages();
+
+-- A time as every reply gives it.
+CREATE FUNCTION rfc3339(moment timestamptz) RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"');
