@@ -9,7 +9,7 @@ def command(target: options.Target, as_json: bool) -> None:
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -79,6 +79,11 @@ class Target:
             return given
         full = Path(os.path.normpath(here / given))
         return str(full.relative_to(self.root) if full.is_relative_to(self.root) else full)
+
+    def paths(self, given: Iterable[str]) -> list[str] | None:
+        """Several paths, or None for the whole root."""
+        named = [self.path(each) for each in given]
+        return named if named and "." not in named else None
 
     def client(
         self, agent: str | None = None, profile: str | None = "full", *, in_workspace: bool = True

@@ -1,0 +1,93 @@
+"""The hosts that `patchdiff setup` knows: where each keeps its MCP servers, and in what form."""
+
+from dataclasses import dataclass, field
+
+from patchdiff_hub.protocol.refusals import Json
+
+SERVER_NAME = "patchdiff"
+TOKEN_VARIABLE = "PATCHDIFF_TOKEN"
+
+AGENTS_HEADING = "## Editing through PatchDIFF"
+AGENTS_PARAGRAPH = f"""\
+{AGENTS_HEADING}
+
+Other agents edit this repository at the same time as you. Search, read and edit with the
+`patchdiff_*` tools, not with your own file tools: edits go to shared drafts, and the files on disk
+change only when someone saves. For a small fix, `patchdiff_search`, then `patchdiff_edit` with
+`replace`. For a function, `patchdiff_read` its symbol, then `replace_symbol` with that `version` as
+`base`. Give each edit your name as `agent`, and an `intent`. If an edit is refused, the refusal has
+what you need to retry. Test the drafts with `patchdiff run -- COMMAND`. A save writes everyone's
+drafts, so call `patchdiff_save` only when you are asked to.
+"""
+
+
+@dataclass(frozen=True)
+class Host:
+    title: str
+    file: str  # In the repository.
+    section: str  # The key under which the servers are.
+    next_step: str
+    # How the file refers to the host's own PATCHDIFF_TOKEN. None where `env_vars` names it.
+    token_reference: str | None
+    fixed: Json = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+
+    def entry(self, command: str, args: list[str], env: dict[str, str], needs_token: bool) -> Json:
+        """The server's settings. They name the token's variable, and never hold its value."""
+        env = self.env | env
+        entry = {"command": command, "args": args} | self.fixed
+        if needs_token and self.token_reference:
+            env[TOKEN_VARIABLE] = self.token_reference
+        elif needs_token:
+            entry["env_vars"] = [TOKEN_VARIABLE]
+        return entry | ({"env": env} if env else {})
+
+
+_STDIO = {"type": "stdio"}
+# An editor need not start its servers in the project's directory.
+_EDITOR_ROOT = {"PATCHDIFF_WORKSPACE_ROOT": "${workspaceFolder}"}
+
+HOSTS = {
+    "claude": Host(
+        "Claude Code",
+        ".mcp.json",
+        "mcpServers",
+        "Start `claude` here, and approve the project's server when it asks.",
+        "${PATCHDIFF_TOKEN}",
+        _STDIO,
+    ),
+    "codex": Host(
+        "Codex",
+        ".codex/config.toml",
+        "mcp_servers",
+        "Start `codex` here, and trust the project: only then does it read that file.",
+        None,
+        {"startup_timeout_sec": 120},  # A first start may install PostgreSQL.
+    ),
+    "cursor": Host(
+        "Cursor",
+        ".cursor/mcp.json",
+        "mcpServers",
+        "Open this folder in Cursor, and turn the server on in its MCP settings.",
+        "${env:PATCHDIFF_TOKEN}",
+        _STDIO,
+        _EDITOR_ROOT,
+    ),
+    "vscode": Host(
+        "VS Code",
+        ".vscode/mcp.json",
+        "servers",
+        "Open this folder in VS Code, and start the server from `MCP: List Servers`.",
+        "${env:PATCHDIFF_TOKEN}",
+        _STDIO,
+        _EDITOR_ROOT,
+    ),
+    "gemini": Host(
+        "Gemini CLI",
+        ".gemini/settings.json",
+        "mcpServers",
+        "Start `gemini` here, and check the server with /mcp.",
+        "${PATCHDIFF_TOKEN}",
+    ),
+}
+ALIASES = {"claude-code": "claude", "gemini-cli": "gemini", "vs-code": "vscode"}
