@@ -91,8 +91,8 @@ CREATE TABLE edge_tombstones (
 CREATE TABLE document_blobs (
     content_hash text PRIMARY KEY,  -- SHA-256, in lowercase hex.
     content bytea NOT NULL,
-    -- The workspaces whose tokens sent these bytes: to know a hash is not to have the file.
-    uploaded_for text[] NOT NULL DEFAULT '{}',
+    -- The names of the tokens that sent these bytes: to know a hash is not to have the file.
+    uploaded_by text[] NOT NULL DEFAULT '{}',
     inserted_at timestamptz NOT NULL DEFAULT now()
 );
 
