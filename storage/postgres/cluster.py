@@ -96,7 +96,7 @@ class Cluster:
         )
         if initdb.returncode:
             raise SetupError(
-                f"PostgreSQL could not make its data in {self.directory}:\n{initdb.stderr.strip()}\n"
+                f"PostgreSQL could not make data in {self.directory}:\n{initdb.stderr.strip()}\n"
                 "Mend that, choose another --home, or give a server with --database-url."
             )
         draft.rename(self.data)

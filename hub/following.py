@@ -1,0 +1,112 @@
+"""Follow a hub's `/events` from outside, through lost connections and restarts."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from http.client import HTTPMessage
+from urllib.parse import urlencode
+
+import trio
+from trio_websocket import (
+    ConnectionClosed,
+    ConnectionRejected,
+    HandshakeError,
+    WebSocketConnection,
+    connect_websocket_url,
+)
+
+from patchdiff_hub.hub.client import CONNECT_SECONDS, HubClient, Response
+from patchdiff_hub.protocol.events import SEQ_HEADER
+from patchdiff_hub.protocol.refusals import Json, Refusal, SetupError
+
+RETRY_SECONDS = (0.1, 2)  # The first pause and, after doubling, the longest.
+QUIET_SECONDS = 30  # After this much silence, the hub is asked whether it is still there.
+MESSAGE_BYTES = 64 * 1024 * 1024  # A save's frame names every file that it wrote.
+POLICY_VIOLATION = 1008
+
+LOST = (OSError, HandshakeError, ConnectionClosed, trio.TooSlowError, trio.BrokenResourceError)
+
+
+@dataclass
+class Follower:
+    """Hands every frame after `since` to `on_frames`, once and in order.
+
+    `find` is asked again before each connection, since a restarted hub may have a new address.
+    """
+
+    find: Callable[[], HubClient]
+    on_frames: Callable[[list[Json]], None]
+    on_state: Callable[[str], None]
+    since: int | None = None
+    connections: int = 0
+
+    async def run(self) -> None:
+        """Raises if the hub refuses the stream, or cannot be reached at the first attempt."""
+        pause, longest = RETRY_SECONDS
+        while True:
+            before = self.connections
+            try:
+                await self._follow(self.find())
+            except SetupError:
+                if not self.connections:
+                    raise
+            if self.connections > before:
+                self.on_state("The connection was lost. Reconnecting.")
+                pause = RETRY_SECONDS[0]
+            await trio.sleep(pause)
+            pause = min(2 * pause, longest)
+
+    async def _follow(self, client: HubClient) -> None:
+        failure = None
+        async with trio.open_nursery() as nursery:
+            try:
+                with trio.fail_after(CONNECT_SECONDS):
+                    socket = await self._connect(nursery, client)
+                try:
+                    await self._receive(socket)
+                finally:
+                    await trio.aclose_forcefully(socket)
+            except Exception as error:  # Carried out of the nursery, which would wrap it.
+                failure = error
+            nursery.cancel_scope.cancel()
+        assert failure
+        raise _explained(failure, client.url)
+
+    async def _connect(self, nursery: trio.Nursery, client: HubClient) -> WebSocketConnection:
+        query = {"batch": 1} | ({} if self.since is None else {"since": self.since})
+        return await connect_websocket_url(
+            nursery,
+            f"ws{client.url.removeprefix('http')}/events?{urlencode(query)}",
+            client.tls() if client.url.startswith("https") else None,
+            extra_headers=[(key.encode(), text.encode()) for key, text in client.headers.items()],
+            max_message_size=MESSAGE_BYTES,
+        )
+
+    async def _receive(self, socket: WebSocketConnection) -> None:
+        # Knowing the start lets a stream resume even if it is cut before its first frame.
+        start = dict(socket.handshake_headers).get(SEQ_HEADER.lower().encode())
+        if self.since is None and start is not None:
+            self.since = int(start)
+        self.connections += 1
+        self.on_state("Connected." if self.since is None else f"Watching after seq {self.since}.")
+        while True:
+            with trio.move_on_after(QUIET_SECONDS) as quiet:
+                frames: list[Json] = json.loads(await socket.get_message())
+            if quiet.cancelled_caught:
+                with trio.fail_after(CONNECT_SECONDS):
+                    await socket.ping()
+                continue
+            if self.since is not None:
+                self.since = frames[-1].get("seq", frames[-1].get("resumes_after"))
+            self.on_frames(frames)
+
+
+def _explained(error: Exception, url: str) -> Exception:
+    """A `Refusal` is final, and a `SetupError` is worth another attempt."""
+    if isinstance(error, ConnectionRejected) and error.status_code < 500:
+        return Response(error.status_code, HTTPMessage(), error.body or b"").refusal()
+    if isinstance(error, ConnectionClosed) and error.reason.code == POLICY_VIOLATION:
+        return Refusal("forbidden", str(error.reason.reason))
+    if isinstance(error, LOST) and not isinstance(error, BrokenPipeError):
+        return SetupError(f"The hub at {url} did not answer. Check that it runs, and its address.")
+    return error
