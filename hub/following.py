@@ -105,8 +105,9 @@ def _explained(error: Exception, url: str) -> Exception:
     """A `Refusal` is final, and a `SetupError` is worth another attempt."""
     if isinstance(error, ConnectionRejected) and error.status_code < 500:
         return Response(error.status_code, HTTPMessage(), error.body or b"").refusal()
-    if isinstance(error, ConnectionClosed) and error.reason.code == POLICY_VIOLATION:
-        return Refusal("forbidden", str(error.reason.reason))
+    closing = error.reason if isinstance(error, ConnectionClosed) else None
+    if closing and closing.code == POLICY_VIOLATION:
+        return Refusal("forbidden", str(closing.reason))
     if isinstance(error, LOST) and not isinstance(error, BrokenPipeError):
         return SetupError(f"The hub at {url} did not answer. Check that it runs, and its address.")
     return error

@@ -66,7 +66,7 @@ Page = list[Frame | Gap]
 
 
 def with_gaps(workspace: str, since: int, head: int, frames: list[Frame]) -> Page:
-    """The first kept `frames` after `since`, with each hole marked. None kept means up to `head`."""
+    """The next kept `frames` after `since`, with holes marked. With none, all to `head` is one."""
     if not frames:
         return [Gap(workspace, since, head)]
     if frames[-1].seq - since == len(frames):

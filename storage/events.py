@@ -52,7 +52,9 @@ def page(connection: Connection, head: Head, since: int) -> list[Frame]:
 
 def number(connection: Connection, workspace: UUID) -> bool:
     """Number one batch of committed graph events, and say whether there may be more."""
-    [(moved, _)] = connection.execute(SQL["number"], {"workspace": workspace, "rows": NUMBERED_ROWS})
+    [(moved, _)] = connection.execute(
+        SQL["number"], {"workspace": workspace, "rows": NUMBERED_ROWS}
+    )
     return bool(moved == NUMBERED_ROWS)
 
 

@@ -43,7 +43,9 @@ async def events(socket: WebSocket, call: Call) -> None:
         # It closes a connection that takes nothing for a while, which ends the loop below.
         write: Write = socket.scope["connection"]._write
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(_send, write, subscription, call.caller.grant, batch in ("1", "true"))
+            nursery.start_soon(
+                _send, write, subscription, call.caller.grant, batch in ("1", "true")
+            )
             nursery.start_soon(_ping, write)
             while (await socket.receive())["type"] != "websocket.disconnect":
                 pass

@@ -1,0 +1,43 @@
+# Needs Python 3.11 or newer, git and make. Everything else is installed into .venv.
+
+ROOT ?= .
+BIN := .venv/bin
+export ROOT
+
+.PHONY: help run test demo bench lint
+
+help:
+	@echo "make run [ROOT=path]   serve this repository, or another"
+	@echo "make demo              16 agents edit one file at once, and nothing is lost"
+	@echo "make test              run the tests"
+	@echo "make lint              check format, types and the direction of imports"
+	@echo "make bench             run the benchmarks"
+	@echo "ARGS=... passes options on, and PYTHON=... chooses the interpreter."
+
+# Not every shell expands the ~ in ROOT=~/project.
+run: .venv/.installed
+	@case "$$ROOT" in "~/"*) ROOT="$$HOME/$${ROOT#??}";; esac; \
+	exec $(BIN)/patchdiff serve "$$ROOT" $(ARGS)
+
+demo: .venv/.installed
+	@$(BIN)/patchdiff demo $(ARGS)
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n 2 $(ARGS)
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m bench $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/.installed: pyproject.toml setup.py
+	@PYTHON="$(PYTHON)" sh .ci/install .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml setup.py
+	@PYTHON="$(PYTHON)" sh .ci/install '.[dev]'
+	@touch $@ .venv/.installed
