@@ -15,7 +15,7 @@ GLOB_CHARS = 16_384  # With its braces expanded. More would take too long to com
 _TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]])*+\]|\*+|.", re.DOTALL)
 _MEMBER = re.compile(r"\[:(\w+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _BRACES = re.compile(r"(?<!\\)\{([^{},]*+,[^{}]*+)\}")
-_CLASSES = {
+POSIX_CLASSES = {
     "alnum": "a-zA-Z0-9",
     "alpha": "a-zA-Z",
     "blank": r" \t",
@@ -93,7 +93,7 @@ def _join(runs: list[str], wildcard: str) -> str:
 def _one_of(members: str) -> str:
     inverted = members.startswith(("!", "^"))
     ranges = "".join(
-        _CLASSES.get(name, "/") if name else f"{re.escape(low)}-{re.escape(max(low, high))}"
+        POSIX_CLASSES.get(name, "/") if name else f"{re.escape(low)}-{re.escape(max(low, high))}"
         for name, low, high in _MEMBER.findall(members[inverted:])
     )
     return f"[^/{ranges}]" if inverted else f"(?!/)[{ranges}]"

@@ -1,6 +1,8 @@
-"""The working tree: confined paths, reads, search, and the file half of a save. All of it blocks."""
+"""The working tree: confined paths, reads, search, and the file half of a save. It all blocks."""
 
+from patchdiff_hub.protocol.search import SearchQuery, SearchResult
 from patchdiff_hub.storage.tree.files import DiskFile
 from patchdiff_hub.storage.tree.root import Tree
+from patchdiff_hub.storage.tree.searching import search
 
-__all__ = ["DiskFile", "Tree"]
+__all__ = ["DiskFile", "SearchQuery", "SearchResult", "Tree", "search"]

@@ -12,16 +12,21 @@ None of that may run a program:
 """
 
 import os
+import resource
 import shutil
 import subprocess
+import sys
+from contextlib import suppress
 from functools import cache
 from typing import Literal
 
+from patchdiff_hub.protocol.limits import MIB
 from patchdiff_hub.protocol.refusals import busy
 
 Command = Literal["config", "grep", "ls-files", "symbolic-ref"]
 
 GIT_SECONDS = 10.0  # Listing an index of a million files takes about one.
+GIT_BYTES = 1024 * MIB  # And that index takes a fifth of this.
 
 _OPTIONS = ("--no-pager", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 _INHERITED = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
@@ -54,16 +59,30 @@ def run(
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     environment |= _ENVIRONMENT | {"GIT_DIR": git_dir or os.devnull, "GIT_WORK_TREE": directory}
     try:
-        done = subprocess.run(
+        with subprocess.Popen(
             [program, "-C", directory, *_OPTIONS, command, *arguments],
             env=environment,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=seconds,
-        )
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as process:
+            try:
+                _restrain(process.pid, seconds)
+                output, _ = process.communicate(timeout=seconds)
+            finally:
+                process.kill()
     except (subprocess.TimeoutExpired, OSError) as error:
         raise busy(f"`git {command}` did not finish in {directory}.") from error
-    return done.stdout if done.returncode == 0 else b""
+    return output if process.returncode == 0 else b""
+
+
+def _restrain(pid: int, seconds: float) -> None:
+    """`git grep` loads files whole, and a runaway one must end even if the hub is killed."""
+    if sys.platform == "linux":
+        cpu_seconds = int(seconds + 1) * (os.cpu_count() or 1)
+        with suppress(OSError, ValueError):
+            resource.prlimit(pid, resource.RLIMIT_DATA, (GIT_BYTES, GIT_BYTES))
+            resource.prlimit(pid, resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds))
 
 
 @cache

@@ -40,7 +40,7 @@ def check_names(path: str) -> None:
 
 
 def spelled_as_on_disk(root: str, path: str) -> bool:
-    """Whether an existing path has the disk's own spelling, where the disk folds case or accents."""
+    """Whether an existing path has the disk's own spelling, if the disk folds case or accents."""
     directory = root
     for name in path.split("/"):
         may_be_folded = not name.isascii() or (

@@ -134,7 +134,7 @@ def is_real_directory(directory: Path) -> bool:
 
 
 def _imitate(file: Path, model: Path, executable: bool | None) -> None:
-    """Take over owner, extended attributes and mode, but no set-id bit: the content is a client's."""
+    """Take its owner, attributes and mode, but no set-id bit: the content is a client's."""
     status = model.stat()
     with suppress(OSError):  # Only root may give a file away, and only members to a group.
         os.chown(file, -1, status.st_gid)

@@ -21,7 +21,7 @@ _IGNORE_ALL = b"*\n"
 
 @contextmanager
 def lock_root(tree: Tree, seconds: float = LOCK_SECONDS) -> Iterator[None]:
-    """Keep out other threads and hubs. The lock is on the directory, so no `git clean` breaks it."""
+    """Keep out other threads and hubs. It locks the directory, so no `git clean` breaks it."""
     try:
         descriptor = os.open(tree.root, os.O_RDONLY | os.O_DIRECTORY)
     except OSError as error:

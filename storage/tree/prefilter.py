@@ -1,0 +1,159 @@
+"""Ruling out files with `git grep`, which scans far faster than Python can.
+
+Git gets a looser pattern, on bytes, that matches some line of every file that the real one could
+match. It is asked which files do not match, so a file that it skips, or a git that fails, costs
+time and never a result. The one exception: ignoring case, it does not take the Turkish I's, the
+long s or the Kelvin sign for ASCII letters.
+"""
+
+import os
+import re
+import warnings
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from patchdiff_hub.protocol.refusals import Refusal
+from patchdiff_hub.protocol.search import SearchQuery, bad_pattern
+from patchdiff_hub.storage.tree import git
+
+GREP_THREADS = min(os.cpu_count() or 1, 8)  # Past this, the disk cache is the limit.
+REPEAT_COUNT = 255  # PCRE copies a group for each repeat that it must count.
+
+_parser = import_module("re._parser")  # Private, and the only exact reading of the syntax.
+warnings.filterwarnings("ignore", "Possible (nested )?set", FutureWarning)  # Of a client's pattern.
+
+Item = tuple[Any, Any]
+
+_ASCII = frozenset(range(128))
+_CATEGORIES = {
+    f"CATEGORY_{name}": frozenset(code for code in _ASCII if re.match(escape, chr(code)))
+    for name, escape in [
+        ("DIGIT", r"\d"),
+        ("NOT_DIGIT", r"\D"),
+        ("SPACE", r"\s"),
+        ("NOT_SPACE", r"(?a)\S"),
+        ("WORD", r"\w"),
+        ("NOT_WORD", r"\W"),
+    ]
+}
+_ANCHORS = {"AT_BEGINNING": r"^(?:\xef\xbb\xbf)?", "AT_END": r"\r?$"}
+_SCOPED_CASE = re.compile(r"\(\?[a-z]*i")
+
+
+def loosen(query: SearchQuery) -> str | None:
+    """The pattern for git, or None if it would rule out nothing. Refuses a malformed pattern."""
+    try:
+        items = list(_parser.parse(query.expression, query.flags))
+        folds = query.ignore_case or bool(_SCOPED_CASE.search(query.expression))
+        pattern = _Loosener(folds, query.spans_lines).best_part(items)
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        raise bad_pattern(error) from None
+    return pattern and ("(?i)" if folds else "") + pattern
+
+
+def files_without(root: str, pattern: str, seconds: float) -> set[str]:
+    with suppress(Refusal):
+        options = ["--no-index", "--exclude-standard", "--no-color", f"--threads={GREP_THREADS}"]
+        found = git.run(root, None, "grep", *options, "-aLzP", "-e", pattern, seconds=seconds)
+        return set(os.fsdecode(found).split("\0"))
+    return set()
+
+
+class _Loosener:
+    def __init__(self, folds: bool, spans_lines: bool) -> None:
+        self._folds = folds
+        self._spans_lines = spans_lines
+
+    def best_part(self, items: list[Item]) -> str | None:
+        """Of the runs of items that git can follow, the one that says most."""
+        if len(items) == 1 and str(items[0][0]) == "SUBPATTERN":
+            return self.best_part(list(items[0][1][-1]))
+        if len(items) == 1 and str(items[0][0]) == "BRANCH":
+            choices = [self.best_part(list(choice)) for choice in items[0][1][1]]
+            return "|".join(filter(None, choices)) if all(choices) else None
+        runs: list[list[Item]] = [[]]
+        for item in items:
+            if self._item(item) is None:
+                runs.append([])
+            else:
+                runs[-1].append(item)
+        run = max(map(_trimmed, runs), key=_least_length)
+        return self._sequence(run) if _least_length(run) else None
+
+    def _sequence(self, items: list[Item]) -> str | None:
+        parts = [self._item(item) for item in items]
+        return None if None in parts else "".join(filter(None, parts))
+
+    def _item(self, item: Item) -> str | None:
+        """None for what git cannot follow: a back reference, or a step onto the next line."""
+        value = item[1]
+        match str(item[0]):
+            case "LITERAL" if value > 127 and not self._folds:
+                return "".join(rf"\x{b:02x}" for b in chr(value).encode(errors="surrogatepass"))
+            case "LITERAL" | "NOT_LITERAL" | "ANY" | "IN":
+                return self._characters(item, None)
+            case "AT":
+                return _ANCHORS.get(str(value), "")
+            case "ASSERT" | "ASSERT_NOT":
+                return ""
+            case "SUBPATTERN":
+                return self._sequence(list(value[-1]))
+            case "BRANCH":
+                choices = [self._sequence(list(choice)) for choice in value[1]]
+                return None if None in choices else f"(?:{'|'.join(c or '' for c in choices)})"
+            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
+                least, most, body = value
+                count = f"{{{min(least, REPEAT_COUNT)},{most if most <= REPEAT_COUNT else ''}}}"
+                if len(body) == 1 and str(body[0][0]) in ("NOT_LITERAL", "ANY", "IN"):
+                    return self._characters(body[0], count)
+                inner = self._sequence(list(body))
+                return inner and f"(?:{inner}){count}"
+        return None
+
+    def _characters(self, item: Item, count: str | None) -> str | None:
+        codes, beyond_ascii = _members(item)
+        if self._spans_lines and ord("\n") in codes:
+            return None
+        listed = "".join(rf"\x{code:02x}" for code in sorted(codes - {ord("\n")}))
+        if not beyond_ascii:
+            return f"[{listed}]{count or ''}" if listed else None
+        if count is None:
+            return rf"[{listed}\xc0-\xff][\x80-\xbf]*+"
+        return rf"[{listed}\x80-\xff]{count.partition(',')[0]},}}"  # A character is many bytes.
+
+
+def _members(item: Item) -> tuple[frozenset[int], bool]:
+    """The ASCII characters that an item can match, and whether it can match any others."""
+    value = item[1]
+    match str(item[0]):
+        case "LITERAL":
+            return _ASCII & {value}, value > 127
+        case "RANGE":
+            return frozenset(range(value[0], min(value[1], 127) + 1)), value[1] > 127
+        case "CATEGORY":
+            return _CATEGORIES[str(value)], True
+        case "NOT_LITERAL":
+            return _ASCII - {value}, True
+        case "IN" if str(value[0][0]) == "NEGATE":
+            # Whether the separators 0x1c to 0x1f are spaces depends on a flag.
+            return _ASCII - _members((item[0], value[1:]))[0] | set(range(0x1C, 0x20)), True
+        case "IN":
+            parts = [_members(part) for part in value]
+            return frozenset().union(*(p[0] for p in parts)), any(p[1] for p in parts)
+    return _ASCII, True
+
+
+def _trimmed(run: list[Item]) -> list[Item]:
+    """A repeat at the start need only match its minimum, which spares git a quadratic scan."""
+    for index, (kind, value) in enumerate(run):
+        if str(kind).endswith("_REPEAT"):
+            if value[0]:
+                return [(kind, (value[0], value[0], value[2])), *run[index + 1 :]]
+        elif str(kind) != "AT" or str(value) in _ANCHORS:
+            return run[index:]
+    return []
+
+
+def _least_length(run: list[Item]) -> int:
+    return int(_parser.SubPattern(_parser.State(), run).getwidth()[0])

@@ -1,0 +1,124 @@
+"""Search over disk and drafts together.
+
+Git rules out most files, a process of its own runs the pattern over the rest, and the hub only
+lists the files and names the symbols. So a search holds the GIL briefly, whatever its pattern.
+"""
+
+import json
+import marshal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from patchdiff_hub.protocol import symbols
+from patchdiff_hub.protocol.globs import matcher
+from patchdiff_hub.protocol.limits import FILE_BYTES, REPLY_CHARS, SEARCH_SECONDS, THREAD_CHARS
+from patchdiff_hub.protocol.refusals import Json, Refusal, busy
+from patchdiff_hub.protocol.search import Line, SearchQuery, SearchResult, bad_pattern, render
+from patchdiff_hub.storage.tree import prefilter
+from patchdiff_hub.storage.tree.root import Tree
+
+SEARCHES_AT_ONCE = 8  # Each is a process. A few runaway patterns still leave room for others.
+PREFILTER_FILES = 100  # Fewer are scanned in the time that git takes to start.
+PREFILTER_SHARE = 0.5  # Of the time allowed, so that some is left if git does not finish.
+SCAN_SHARE = 0.9  # The rest is for naming symbols.
+
+_SCANNER = Path(__file__).with_name("scanner.py")
+_running = threading.BoundedSemaphore(SEARCHES_AT_ONCE)
+
+
+def search(
+    tree: Tree,
+    drafts: Mapping[str, str | None],
+    query: SearchQuery,
+    seconds: float = SEARCH_SECONDS,
+) -> SearchResult:
+    """Matches in path order. A draft of None is a deleted file. Call this in a thread."""
+    started = time.monotonic()
+
+    def left(share: float) -> float:
+        return max(started + seconds * share - time.monotonic(), 0.001)
+
+    loose = prefilter.loosen(query)
+    if not _running.acquire(timeout=left(PREFILTER_SHARE)):
+        raise busy("Too many searches are running.")
+    try:
+        on_disk = tree.regular_files()
+        wanted = matcher(query.glob) if query.glob else bool
+        paths = set(filter(wanted, on_disk))
+        # Git reads the whole root, which does not pay if the glob leaves little of it.
+        if loose and len(paths) > max(PREFILTER_FILES, len(on_disk) // 50):
+            paths -= prefilter.files_without(str(tree.root), loose, left(PREFILTER_SHARE))
+        paths.update(filter(wanted, drafts))
+        files = [(path, drafts.get(path)) for path in sorted(paths) if drafts.get(path, True)]
+        found, ending = _scan(tree, files, query, left(SCAN_SHARE))
+    finally:
+        _running.release()
+    if "error" in ending:
+        raise bad_pattern(ending["error"])
+
+    shown: list[tuple[str, str]] = []
+    room = REPLY_CHARS
+    for file in found:
+        path, kept = file["path"], []
+        room -= len(path)
+        in_time = time.monotonic() < started + seconds
+        symbol_at = _symbol_finder(tree, drafts, path) if in_time else lambda _line: None
+        for line in render([Line(*line) for line in file["lines"]], symbol_at):
+            room -= len(line) + 1
+            if room < 0:
+                break
+            kept.append(line)
+        if kept:
+            shown.append((path, "\n".join(kept)))
+        if room < 0:
+            return SearchResult(shown, truncated=True)
+    return SearchResult(shown, ending.get("truncated", True), timed_out=not ending)
+
+
+def _scan(
+    tree: Tree, files: list[tuple[str, str | None]], query: SearchQuery, seconds: float
+) -> tuple[list[Json], Json]:
+    """The files that match, and the scanner's last word: none if time or memory ran out."""
+    job = {
+        "root": str(tree.root),
+        "files": files,
+        "expression": query.expression,
+        "flags": query.flags,
+        "literal": not query.regex,
+        "spans_lines": query.spans_lines,
+        "context": query.context,
+        "limit": min(query.limit, REPLY_CHARS),
+        "chars": REPLY_CHARS,
+        "file_bytes": FILE_BYTES,
+        "seconds": seconds,
+    }
+    command = [sys.executable, "-I", "-S", str(_SCANNER)]
+    try:
+        output = subprocess.run(
+            command, input=marshal.dumps(job), capture_output=True, timeout=seconds
+        ).stdout
+    except subprocess.TimeoutExpired as expired:
+        output = expired.stdout or b""
+    except OSError as error:
+        raise busy(f"The search could not start: {error.strerror}.") from error
+    messages = [json.loads(line) for line in output.split(b"\n")[:-1]]
+    ending = messages.pop() if messages and "path" not in messages[-1] else {}
+    return messages, ending
+
+
+def _symbol_finder(
+    tree: Tree, drafts: Mapping[str, str | None], path: str
+) -> Callable[[int], str | None]:
+    text = drafts.get(path) or ""
+    if not text and symbols.language_of(path):
+        with suppress(Refusal):
+            text = file.text if (file := tree.read(path)) else ""
+    outline = symbols.outline(path, text) if 0 < len(text) <= THREAD_CHARS else ()  # Holds the GIL.
+    return lambda line: next(
+        (each.name for each in reversed(outline) if each.start_line <= line <= each.end_line), None
+    )
