@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+QUOTE_CHARS = 60
+
 Side = Literal["present", "incoming"]
 
 
@@ -29,3 +31,24 @@ class Region:
 @dataclass(frozen=True, slots=True)
 class Conflicts:
     regions: tuple[Region, ...]
+
+
+class Clash(Exception):
+    """A rule forbids combining some changes. It never leaves this package."""
+
+    def __init__(self, rule: str, message: str) -> None:
+        self.rule = rule
+        self.message = message
+
+
+def quote(line: str) -> str:
+    line = line.strip()
+    return f"`{line}`" if len(line) <= QUOTE_CHARS else f"`{line[:QUOTE_CHARS]}…`"
+
+
+def common_line(line: str) -> Clash:
+    return Clash(
+        "common_line",
+        f"Both sides added {quote(line)} in changes that touch but differ, so it would be there "
+        "twice.",
+    )

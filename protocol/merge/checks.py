@@ -1,0 +1,154 @@
+"""The rules on the merged file as a whole: faults that it has and neither side had."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from patchdiff_hub.protocol.diff import diff_lines
+from patchdiff_hub.protocol.merge.changes import Change, Text
+from patchdiff_hub.protocol.merge.names import Declaration, block_of, declarations, reach, uses
+from patchdiff_hub.protocol.merge.outcomes import quote
+from patchdiff_hub.protocol.merge.words import keeps_structure, shifts, words
+from patchdiff_hub.protocol.symbols import added_error
+
+LOOKUP_CHANGES = 20  # Past this, one pass over the file beats a look at each change.
+NAMES_REPORTED = 20  # Each costs a pass over the file, and a reply could not show more.
+
+Changes = list[Change]
+ByWord = dict[str, Changes]
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A rule that is broken by one change of each side together."""
+
+    present: Change
+    incoming: Change
+    rule: str
+    message: str
+
+
+def faults(path: str, text: str, present: Changes, incoming: Changes, touch: bool) -> list[Fault]:
+    """What is wrong with the merged text. `touch` says whether any two changes met."""
+    ours, theirs = shifts(present, incoming)
+    found: list[Fault] = []
+    twice = ours.gained.keys() & theirs.gained.keys()
+    if twice and (pairs := _declared_by_both(ours.gained, theirs.gained, twice)):
+        found += _duplicates(Text(path, text), pairs)
+    for removal, use, name in _removed_and_used(path, text, ours.lost, theirs.gained):
+        found.append(Fault(removal, use, "removed_name", _removed_message(name)))
+    for removal, use, name in _removed_and_used(path, text, theirs.lost, ours.gained):
+        found.append(Fault(use, removal, "removed_name", _removed_message(name)))
+    if not found and (touch or not all(map(keeps_structure, min(incoming, present, key=len)))):
+        found += _syntax(path, text, present, incoming)
+    return found
+
+
+def declared(by_word: ByWord, wanted: set[str], *, old: bool) -> list[tuple[Declaration, Change]]:
+    """The declarations with one of these words, in the old or new lines of the changes."""
+    spans = {
+        change: range(change.start, change.end) if old else range(change.new_start, change.new_end)
+        for word in sorted(wanted)
+        for change in by_word[word]
+    }
+    if not spans:
+        return []
+    some = next(iter(spans))
+    text = some.base if old else some.side
+    if len(spans) > LOOKUP_CHANGES:
+        owner = {line: change for change, span in spans.items() for line in span}
+        found = [(each, owner[each.line]) for each in declarations(text) if each.line in owner]
+    else:
+        found = [
+            (each, change)
+            for change, span in spans.items()
+            for each in declarations(text, span.start, span.stop)
+        ]
+    return [pair for pair in found if not wanted.isdisjoint(_words(pair[0]))]
+
+
+def _words(declaration: Declaration) -> list[str]:
+    return words(f'"{declaration.name}": {declaration.detail}')
+
+
+def _declared_by_both(
+    ours: ByWord, theirs: ByWord, wanted: set[str]
+) -> dict[tuple[str, str], tuple[Change, Change]]:
+    incoming = declared(theirs, wanted, old=False)
+    wanted = wanted.intersection(word for each, _ in incoming for word in _words(each))
+    present = {each.key: change for each, change in declared(ours, wanted, old=False)}
+    return {each.key: (present[each.key], c) for each, c in incoming if each.key in present}
+
+
+def _duplicates(
+    merged: Text, pairs: dict[tuple[str, str], tuple[Change, Change]]
+) -> Iterator[Fault]:
+    def surplus(text: Text) -> Counter[tuple[str, str]]:
+        """For each key, how many of its declarations are not the first in their block."""
+        source = text.parse()
+        assert source is not None
+        found = [each for each in declarations(text) if each.key in pairs]
+        firsts = {(block_of(source, each), each.key) for each in found}
+        return Counter(each.key for each in found) - Counter(key for _, key in firsts)
+
+    if not (now := surplus(merged)):
+        return
+    ours, theirs = next(iter(pairs.values()))
+    base, present, incoming = map(surplus, (ours.base, ours.side, theirs.side))
+    for key, count in now.items():
+        if count > max(present[key], incoming[key], present[key] + incoming[key] - base[key]):
+            message = f"Both sides added {quote(key[0])}, so it would be declared twice."
+            yield Fault(*pairs[key], "duplicate", message)
+
+
+def _removed_and_used(
+    path: str, text: str, lost: ByWord, gained: ByWord
+) -> Iterator[tuple[Change, Change, str]]:
+    """The names that one side removed and the other newly uses, with the change of each."""
+    removed = {
+        (each.name, scope): change
+        for each, change in declared(lost, lost.keys() & gained.keys(), old=True)
+        if (scope := reach(each))
+    }
+    if not removed:
+        return
+    merged = Text(path, text)
+    names = {name for name, _ in removed}
+    kept = {(each.name, reach(each)) for each in declarations(merged) if each.name in names}
+    gone = [key for key in removed if key not in kept]
+    reported = 0
+    for name, scope in gone:
+        removal = removed[name, scope]
+        suspects = [change for word in words(name) for change in gained.get(word, ())]
+        if not suspects or len(uses(merged, name, scope)) <= len(uses(removal.side, name, scope)):
+            continue
+        lines = uses(suspects[0].side, name, scope)
+        using = (c for c in suspects if any(c.new_start <= line < c.new_end for line in lines))
+        yield removal, next(using, suspects[0]), name
+        if (reported := reported + 1) == NAMES_REPORTED:
+            return
+
+
+def _removed_message(name: str) -> str:
+    return f"One side removed {quote(name)}, which the other side newly uses."
+
+
+def _syntax(path: str, text: str, present: Changes, incoming: Changes) -> Iterator[Fault]:
+    base, sides = present[0].base, (present[0].side, incoming[0].side)
+    fault = added_error(path, sides[0].text, text)
+    if fault is None or not added_error(path, sides[1].text, text):
+        return
+    if all(added_error(path, base.text, side.text) for side in sides):
+        return  # Each side has an error of its own, which is new to the other.
+    if fault.advisory and any(s.tree.root_node.has_error for s in map(Text.parse, sides) if s):
+        return  # Macros already confuse the grammar here.
+    line = fault.line - 1
+    for hunk in diff_lines(base.lines, Text(path, text).lines):
+        if hunk.new_start < fault.line:
+            line = hunk.old_end + max(0, fault.line - 1 - hunk.new_end)
+    ours, theirs = (
+        min(side, key=lambda change: max(change.start - line, line - change.end))
+        for side in (present, incoming)
+    )
+    message = f"Together the changes make a syntax error that neither has alone ({fault.message})."
+    yield Fault(ours, theirs, "syntax", message)

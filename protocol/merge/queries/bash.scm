@@ -1,0 +1,7 @@
+(function_definition name: (_) @name) @definition
+(program (variable_assignment name: (_) @name "=") @assignment)
+(program (declaration_command (variable_assignment name: (_) @name)) @assignment)
+
+(command name: (_) @_command . argument: (_) @name (#match? @_command "^(source|[.])$")) @import
+
+(array (_) @item)

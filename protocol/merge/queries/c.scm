@@ -1,0 +1,16 @@
+(function_definition declarator: (_) @name) @definition
+(type_definition declarator: (_) @name) @definition
+(struct_specifier "struct" @detail name: (_) @name body: (_)) @definition
+(union_specifier "union" @detail name: (_) @name body: (_)) @definition
+(enum_specifier "enum" @detail name: (_) @name body: (_)) @definition
+(enum_specifier !name) @definition
+(field_declaration declarator: (_) @name) @definition
+(preproc_def name: (_) @name) @definition
+(preproc_function_def name: (_) @name) @definition
+(declaration declarator: (_) @name) @variable
+
+(preproc_include path: (_) @name) @import
+
+(enumerator name: (_) @name) @entry
+(initializer_pair . designator: (_) @name . value: (_)) @entry
+(initializer_list (_) @entry)

@@ -1,0 +1,7 @@
+(class_specifier "class" @detail name: (_) @name body: (_)) @definition
+(alias_declaration name: (_) @name) @definition
+(concept_definition name: (_) @name) @definition
+(namespace_definition) @definition
+
+(using_declaration) @import
+(using_declaration (qualified_identifier name: (identifier) @name) @detail) @import

@@ -1,0 +1,1 @@
+(field_definition "static"? @detail property: (_) @name) @definition

@@ -1,0 +1,2 @@
+(pair key: (_) @name) @entry
+(array (_) @entry)

@@ -1,0 +1,13 @@
+(abstract_class_declaration name: (_) @name) @definition
+(interface_declaration "interface" @detail name: (_) @name) @definition
+(type_alias_declaration "type" @detail name: (_) @name) @definition
+(enum_declaration name: (_) @name) @definition
+(internal_module) @definition
+(public_field_definition "static"? @detail name: (_) @name) @definition
+(property_signature name: (_) @name) @definition
+(function_signature name: (_) @name parameters: (_) @detail) @definition
+(method_signature name: (_) @name parameters: (_) @detail) @definition
+(abstract_method_signature name: (_) @name parameters: (_) @detail) @definition
+
+(enum_body name: (_) @name @entry)
+(enum_assignment name: (_) @name) @entry

@@ -1,0 +1,158 @@
+"""The merge itself: group the two sides' changes, settle each group, and check the result."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from patchdiff_hub.protocol.merge.changes import Change, Text, changes
+from patchdiff_hub.protocol.merge.checks import Fault, faults
+from patchdiff_hub.protocol.merge.insertions import Piece
+from patchdiff_hub.protocol.merge.lines import substance
+from patchdiff_hub.protocol.merge.meetings import settle
+from patchdiff_hub.protocol.merge.outcomes import Clash, Conflicts, Merged, Region, Side
+
+PREFER_ROUNDS = 8  # Dropping a change can uncover another fault; each round parses again.
+
+Changes = list[Change]
+
+
+@dataclass(slots=True)
+class _Attempt:
+    text: str = ""
+    regions: list[Region] = field(default_factory=list)
+    shared: Changes = field(default_factory=list)
+    touch: bool = False
+
+
+def merge(
+    path: str, base: str, present: str, incoming: str, *, prefer: Side | None = None
+) -> Merged | Conflicts:
+    """Both sides' changes to `base`, or the regions where they conflict.
+
+    `present` was committed first, so its insertions come first. With `prefer`, that side wins
+    each conflicting region and the result is always Merged.
+    """
+    if base in (present, incoming):
+        return Merged(incoming if base == present else present)
+    if present == incoming:
+        return Merged(present, ("Both sides made the same change, which counts once.",))
+    texts = Text(path, base), Text(path, present), Text(path, incoming)
+    ours, theirs = changes(texts[0], texts[1]), changes(texts[0], texts[2])
+    warnings: list[str] = []
+    for _ in range(PREFER_ROUNDS):
+        attempt = _combine(texts, ours, theirs, prefer)
+        if attempt.regions:
+            return Conflicts(tuple(attempt.regions))
+        found = []
+        if texts[0].language and ours and theirs:
+            found = faults(path, attempt.text, ours, theirs, attempt.touch)
+        if not found:
+            break
+        if prefer is None:
+            return Conflicts(tuple(map(_region_of, found)))
+        losers = {fault.incoming if prefer == "present" else fault.present for fault in found}
+        ours, theirs = ([c for c in side if c not in losers] for side in (ours, theirs))
+        warnings += [f"{fault.message} Check the side that was kept." for fault in found]
+    return Merged(attempt.text, (*warnings, *_shared_warning(attempt.shared)))
+
+
+def _combine(
+    texts: tuple[Text, Text, Text], present: Changes, incoming: Changes, prefer: Side | None
+) -> _Attempt:
+    base = texts[0]
+    attempt = _Attempt()
+    lines: list[str] = []
+    done = 0
+    for group in _groups(present, incoming):
+        if len(group) == 1:  # Nearly every change, so it takes the shortest way.
+            change = group[0]
+            lines += base.lines[done : change.start]
+            lines += change.side.lines[change.new_start : change.new_end]
+            done = change.end
+            continue
+        attempt.touch = True
+        ours, theirs = ([c for c in group if c.side is side] for side in texts[1:])
+        try:
+            settled = settle(ours, theirs)
+            _check_moves(settled.shared, present, incoming)
+            pieces = settled.pieces
+            attempt.shared += settled.shared
+        except Clash as clash:
+            if prefer is None:
+                attempt.regions.append(_region(group, present, incoming, clash))
+            winners = theirs if prefer == "incoming" else ours
+            pieces = [Piece(change.start, change.end, change.new) for change in winners]
+        for piece in pieces:
+            lines += base.lines[done : piece.start]
+            lines += piece.lines
+            done = piece.end
+    lines += base.lines[done:]
+    attempt.text = "".join(lines)
+    # The final newline merges like a line of its own. An empty side has no say in it.
+    endings = {side.unterminated for side in texts[1:] if side.text}
+    if endings == {True} or (True in endings and not base.unterminated):
+        attempt.text = attempt.text.removesuffix("\n")
+    return attempt
+
+
+def _groups(present: Changes, incoming: Changes) -> Iterator[Changes]:
+    """The changes in file order, with those together that reach one another."""
+    group: Changes = []
+    bottom = -1
+    for change in sorted(present + incoming, key=attrgetter("top")):
+        if change.top > bottom and group:
+            yield group
+            group = []
+        group.append(change)
+        if change.bottom > bottom:
+            bottom = change.bottom
+    if group:
+        yield group
+
+
+def _check_moves(shared: Changes, present: Changes, incoming: Changes) -> None:
+    """Lines that both sides took away must not come back because one of them only moved them."""
+    gone = substance(line for change in shared if change.deletes for line in change.old)
+    if not gone:
+        return
+    moved = [
+        any(gone <= substance(change.new) for change in side if change.inserts)
+        for side in (present, incoming)
+    ]
+    if moved[0] != moved[1]:
+        raise Clash("overlap", "One side moved lines that the other side deleted.")
+
+
+def _region(group: Changes, present: Changes, incoming: Changes, clash: Clash) -> Region:
+    start, end = min(c.start for c in group), max(c.end for c in group)
+    spans = []
+    for side in present, incoming:
+        at = bisect_left(side, group[0].top, key=attrgetter("top"))
+        first = side[at]
+        last = next(change for change in reversed(group) if change.side is first.side)
+        spans.append(range(first.new_start - first.start + start, last.new_end - last.end + end))
+    return Region(range(start, end), spans[0], spans[1], clash.rule, clash.message)
+
+
+def _region_of(fault: Fault) -> Region:
+    ours, theirs = fault.present, fault.incoming
+    return Region(
+        range(theirs.start, theirs.end),
+        range(ours.new_start, ours.new_end),
+        range(theirs.new_start, theirs.new_end),
+        fault.rule,
+        fault.message,
+    )
+
+
+def _shared_warning(shared: Changes) -> list[str]:
+    # The comma that each side put after the last entry, to add its own, is not worth a word.
+    lines = [
+        change.start + 1
+        for change in shared
+        if "".join(change.old).replace(",", "") != "".join(change.new).replace(",", "")
+    ]
+    if not lines:
+        return []
+    return [f"Both sides made the same change at line {min(lines)}, which counts once."]

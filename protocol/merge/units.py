@@ -1,0 +1,136 @@
+"""Whether inserted lines stand on their own: definitions, imports, entries or prose."""
+
+import re
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from patchdiff_hub.protocol.merge.changes import Text
+from patchdiff_hub.protocol.merge.grammar import in_function, matches, text_of, types
+from patchdiff_hub.protocol.merge.lines import indent, is_decorator, substance
+from patchdiff_hub.protocol.symbols import Source
+
+# Files with no grammar whose lines are prose or a list. Any other may be code, and has no units.
+_PROSE_FILE = re.compile(
+    r"""(?ix) (?:^|/) (?: [^/]* \. (?: txt|text|rst|adoc|asciidoc|org|mdx|tex|log|csv|tsv|jsonl|ini
+    |cfg|conf|properties|env|in|list|mod|sum|po|\w*ignore|gitattributes|mailmap|editorconfig )
+    | \.env\.\w+ | (?! \w*file$ ) [^/.]+ ) $"""
+)
+_FENCE = re.compile(r" {0,3}(?:```|~~~)")
+_UNIT_KINDS = ("entry", "definition", "import", "item", "variable", "assignment")
+_DRESSINGS = types("""
+    decorated_definition export_statement ambient_declaration template_declaration global_statement
+""")
+_ATTACHMENTS = types("comment line_comment block_comment decorator attribute_item")
+
+
+@dataclass(frozen=True, slots=True)
+class Units:
+    kinds: frozenset[str]
+    # What identifies them. If another insertion has one of these, it is the same unit again.
+    outermost: set[str]
+    # Where a comma must go for another entry to follow, as a count of bytes into the lines.
+    comma: int | None = None
+
+
+def whole_units(text: Text, start: int, end: int) -> Units | None:
+    """The units that these lines consist of, or None if they hold anything else."""
+    lines = text.lines[start:end]
+    if all(map(str.isspace, lines)):
+        return Units(frozenset(), set())
+    if text.language is None:
+        is_script = text.text.startswith("#!")
+        return _prose(lines) if _PROSE_FILE.search(text.path) and not is_script else None
+    if text.language == "markdown":
+        fences = [sum(map(bool, map(_FENCE.match, part))) for part in (text.lines[:start], lines)]
+        return None if fences[0] % 2 or fences[1] % 2 else _prose(lines)
+    source = text.parse()
+    if source is None or (
+        text.language != "toml" and start and is_decorator(text.lines[start - 1])
+    ):
+        return None
+    return _code(source, lines, *text.byte_range(start, end))
+
+
+def _prose(lines: list[str]) -> Units:
+    margin = min(indent(line) for line in lines if not line.isspace())
+    outermost = (line for line in lines if indent(line) == margin and not _FENCE.match(line))
+    return Units(frozenset(["prose"]), substance(outermost))
+
+
+def _code(source: Source, lines: list[str], first: int, last: int) -> Units | None:
+    found: dict[Node, str] = {}
+    named: dict[Node, Node] = {}
+    for match in matches(source, first, last):
+        if any(n.start_byte <= first and last <= n.end_byte for n in match.get("prose", ())):
+            return _prose(lines)
+        for kind in _UNIT_KINDS:
+            for node in match.get(kind, ()):
+                if node.start_byte < first or node.type in _ATTACHMENTS:
+                    continue
+                if kind in ("variable", "assignment") and in_function(node):
+                    continue
+                if found.get(unit := _dressed(node)) != "entry":
+                    found[unit] = kind
+                if "name" in match:
+                    named.setdefault(unit, match["name"][0])
+
+    kinds, outermost = set(), set()
+    at, final = first, None
+    for node in sorted(found, key=lambda node: (node.start_byte, -node.end_byte)):
+        if node.start_byte < at or (end := _end(source, node)) > last:
+            continue
+        if not _only_attachments(source, at, node.start_byte):
+            return None
+        kinds.add(found[node])
+        outermost.add(_identity(source, node, named.get(node)))
+        at, final = end, node
+    if final is None:
+        return None
+    # A comment under the last unit speaks of what follows; one beside it is its own.
+    beside, _, below = source.data[at:last].partition(b"\n")
+    if below.strip() or not _only_attachments(source, at, at + len(beside)):
+        return None
+    led_by_comma = lines[0].lstrip().startswith(",")
+    lacks_comma = found[final] == "entry" and not beside.lstrip().startswith(b",")
+    comma = at - first if lacks_comma and not led_by_comma else None
+    return Units(frozenset(kinds), outermost, comma)
+
+
+def _dressed(node: Node) -> Node:
+    """A definition with its decorators, `export` or `template`."""
+    while (parent := node.parent) and parent.type in _DRESSINGS:
+        node = parent
+    return node
+
+
+def _end(source: Source, node: Node) -> int:
+    """Where a node's code ends. Some grammars let it swallow the comments and blanks after it."""
+    while node.child_count:
+        child = next((c for c in reversed(node.children) if not c.is_extra), None)
+        if child is None or (child == node.child(node.child_count - 1) and not child.child_count):
+            break
+        node = child
+    return node.start_byte + len(source.data[node.start_byte : node.end_byte].rstrip())
+
+
+def _only_attachments(source: Source, at: int, end: int) -> bool:
+    """Whether these bytes hold no more than separators, comments and decorators."""
+    while rest := source.data[at:end].lstrip(b" \t\n,;"):
+        at = end - len(rest)
+        node = source.tree.root_node.descendant_for_byte_range(at, at + 1)
+        while node and node.type not in _ATTACHMENTS:
+            node = node.parent
+        if node is None or node.start_byte != at:
+            return False
+        at = node.end_byte
+    return True
+
+
+def _identity(source: Source, unit: Node, name: Node | None) -> str:
+    """The line that names a unit, or all of a unit that has no name."""
+    if name is None or name.start_point.row == name.end_point.row == unit.end_point.row:
+        return " ".join(text_of(source, unit).split())
+    start = name.start_byte - name.start_point.column
+    end = source.data.find(b"\n", name.end_byte)
+    return source.data[start : end if end >= 0 else None].decode().strip()
