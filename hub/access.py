@@ -12,8 +12,10 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import psycopg
 import trio
 
+from patchdiff_hub.hub.chores import Chore
 from patchdiff_hub.protocol.callers import MAIN_GRANT, Grant
 from patchdiff_hub.protocol.refusals import Refusal, unavailable
 from patchdiff_hub.storage import tokens
@@ -23,6 +25,7 @@ PREFIX = "pdh_"  # Lets secret scanners, and the gate, tell a named token by sig
 SECRET_BYTES = 32
 RELOAD_SECONDS = 0.05  # However many wrong tokens arrive, the database sees 20 queries a second.
 RETRY_SECONDS = 1
+PATIENCE_SECONDS = 5
 
 NO_GRANT = Grant("", frozenset(), frozenset())
 
@@ -43,9 +46,9 @@ class Gate:
         self._main = digest(main_token.encode())
         self._database = database
         self._grants: dict[bytes, Grant] = {}
+        self._valid = {MAIN_GRANT}
         self._current = False
-        self._wanted = trio.Event()
-        self._reloaded = trio.Event()
+        self._reloads = Chore(self._load)
         self._needed = trio.Event()
         self._tethers: dict[trio.CancelScope, Grant] = {}
         self._closing_time = math.inf
@@ -54,35 +57,39 @@ class Gate:
         hashed = digest(secret)
         if hmac.compare_digest(hashed, self._main):
             return MAIN_GRANT
-        if hashed not in self._grants and secret.startswith(PREFIX.encode()):
-            await self.reload()  # Another hub may have made it a moment ago.
-            if not self._current:
-                cause = "The database cannot be reached to check this token."
-                raise unavailable(cause, outcome_unknown=False)
+        # Another hub may have made it a moment ago.
+        new = hashed not in self._grants and secret.startswith(PREFIX.encode())
+        if new and not await self.reload():
+            cause = "The database cannot be reached to check this token."
+            raise unavailable(cause, outcome_unknown=False)
         if hashed not in self._grants:
             raise Refusal("unauthorized", "The token is missing, wrong or revoked.")
         return self._grants[hashed]
 
-    async def reload(self) -> None:
-        """Return after an attempt to read the tokens that began after this call did."""
+    async def reload(self) -> bool:
+        """Read the tokens afresh, and say whether that worked."""
         self._needed.set()
-        self._wanted.set()
-        await self._reloaded.wait()
+        with trio.move_on_after(PATIENCE_SECONDS):
+            await self._reloads.ask_and_wait()
+            return self._current
+        return False
 
     @contextmanager
     def tether(self, grant: Grant) -> Iterator[None]:
         """End the block with a `Refusal` if the token is revoked or the hub stops."""
+        self.require_valid(grant)
         with trio.CancelScope(deadline=self._closing_time) as scope:
             self._tethers[scope] = grant
             try:
-                if grant is not MAIN_GRANT:
-                    self._cut_if_revoked({scope: grant})
                 yield
             finally:
                 del self._tethers[scope]
         if scope.cancelled_caught:
-            if self._closing_time < math.inf:
-                raise unavailable("The hub is stopping.", outcome_unknown=False)
+            self.require_valid(grant)
+            raise unavailable("The hub is stopping.", outcome_unknown=False)
+
+    def require_valid(self, grant: Grant) -> None:
+        if grant is not MAIN_GRANT and grant not in self._valid:
             raise Refusal("forbidden", f"The token {grant.token!r} was revoked. Ask for a new one.")
 
     def close(self, seconds: float) -> None:
@@ -94,30 +101,25 @@ class Gate:
     async def run(self) -> None:
         await self._needed.wait()
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._reload_when_wanted)
+            nursery.start_soon(self._reloads.run)
             while True:
-                await tokens.watch(self._database.url, lambda: self._wanted.set())
-                self._wanted.set()  # While it is deaf, the gate polls.
+                await tokens.watch(self._database.url, self._reloads.ask)
+                self._reloads.ask()  # While it is deaf, the gate polls.
                 await trio.sleep(RETRY_SECONDS)
 
-    async def _reload_when_wanted(self) -> None:
-        while True:
-            await self._wanted.wait()
-            reloaded, self._reloaded, self._wanted = self._reloaded, trio.Event(), trio.Event()
-            try:
-                self._grants = await self._database.run(tokens.grants)
-                self._current = True
-                self._cut_if_revoked(self._tethers)
-            except Exception as error:
-                if not isinstance(error, Refusal):
-                    log.exception("Cannot read the tokens")
-                self._current = False
-                self._wanted.set()
-            reloaded.set()
-            await trio.sleep(RELOAD_SECONDS if self._current else RETRY_SECONDS)
-
-    def _cut_if_revoked(self, tethers: dict[trio.CancelScope, Grant]) -> None:
-        valid = {MAIN_GRANT, *self._grants.values()}
-        for scope, grant in tethers.items():
-            if grant not in valid:
+    async def _load(self) -> float:
+        try:
+            self._grants = await self._database.run(tokens.grants)
+        except (Refusal, psycopg.Error) as error:
+            # Known tokens stay valid, and their calls are told that the database is unavailable.
+            if self._current:
+                log.warning("Cannot read the tokens: %s", error)
+            self._current = False
+            self._reloads.ask()
+            return RETRY_SECONDS
+        self._current = True
+        self._valid = {MAIN_GRANT, *self._grants.values()}
+        for scope, grant in self._tethers.items():
+            if grant not in self._valid:
                 scope.cancel()
+        return RELOAD_SECONDS

@@ -13,8 +13,6 @@ from patchdiff_hub.storage.database import CONNECT_SECONDS, Connection, load_que
 
 SQL = load_queries(__file__)
 
-# A connection that only listens would never notice a silent network. This one does in 5 s.
-KEEPALIVES = {"keepalives_idle": 2, "keepalives_interval": 1, "keepalives_count": 3}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +24,17 @@ class TokenRow:
     revoked_at: datetime | None
 
 
-def create(connection: Connection, grant: Grant, sha256: bytes) -> bool:
-    """False if the name is taken, or ever was."""
+def create(connection: Connection, grant: Grant, sha256: bytes) -> TokenRow | None:
+    """None if the name is taken, or ever was."""
     workspaces = None if grant.workspaces is None else sorted(grant.workspaces)
     values = [grant.token, sha256, sorted(grant.scopes), workspaces]
-    return connection.execute(SQL["create"], values).rowcount == 1
+    row = connection.execute(SQL["create"], values).fetchone()
+    return TokenRow(*row) if row else None
 
 
-def revoke(connection: Connection, name: str) -> bool:
-    """False if there is no such token."""
-    return connection.execute(SQL["revoke"], [name]).rowcount == 1
+def revoke(connection: Connection, name: str) -> TokenRow | None:
+    row = connection.execute(SQL["revoke"], [name]).fetchone()
+    return TokenRow(*row) if row else None
 
 
 def newest(connection: Connection, limit: int) -> list[TokenRow]:
@@ -63,8 +62,14 @@ async def watch(url: str, changed: Callable[[], None]) -> None:
 
 
 def _listen(url: str) -> Connection:
+    # A connection that only listens would never notice a silent network. This one does in 5 s.
     connection = psycopg.connect(
-        url, autocommit=True, connect_timeout=CONNECT_SECONDS, **KEEPALIVES
+        url,
+        autocommit=True,
+        connect_timeout=CONNECT_SECONDS,
+        keepalives_idle=2,
+        keepalives_interval=1,
+        keepalives_count=3,
     )
     connection.execute(SQL["listen"])
     return connection

@@ -1,9 +1,11 @@
 -- name: create
 INSERT INTO tokens (name, sha256, scopes, workspaces) VALUES (%s, %s, %s, %s)
 ON CONFLICT (name) DO NOTHING
+RETURNING name, scopes, workspaces, created_at, revoked_at
 
 -- name: revoke
 UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE name = %s
+RETURNING name, scopes, workspaces, created_at, revoked_at
 
 -- name: valid
 SELECT sha256, name, scopes, workspaces FROM tokens WHERE revoked_at IS NULL

@@ -2,94 +2,81 @@
 
 import dataclasses
 import importlib
-import logging
-import re
-from importlib.metadata import version
 from types import ModuleType
 from typing import Any
 
-import orjson
 import trio
 from starlette.requests import Request
 from starlette.responses import Response
 
 from patchdiff_hub.hub import wire
-from patchdiff_hub.hub.access import Gate
-from patchdiff_hub.hub.calls import Call, Reply, Tool
+from patchdiff_hub.hub.calls import Call
 from patchdiff_hub.hub.catalogue import PROFILES, instructions, tools_of
-from patchdiff_hub.hub.mcp import sessions
+from patchdiff_hub.hub.mcp import jsonrpc, revisions, sessions
+from patchdiff_hub.hub.mcp.calling import ToolRunner
 from patchdiff_hub.hub.web import Route, json_response, read_body
 from patchdiff_hub.protocol import limits
-from patchdiff_hub.protocol.arguments import nearest
-from patchdiff_hub.protocol.refusals import Json, Refusal, unavailable
+from patchdiff_hub.protocol.refusals import Json, Refusal
 
-SERVER_INFO = {"name": "patchdiff-hub", "version": version("patchdiff-hub")}
-HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
-ENVELOPE_REVISION = "2026-07-28"  # Has no handshake: each request describes its client.
-STRUCTURED_SINCE = "2025-06-18"
-META = "io.modelcontextprotocol/"
 RESPONSE_MODES = ("compact", "detailed")
-
-PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS = -32700, -32600, -32602
-
-# Clients put the id among the first members of a request, or last.
-_ID = rb'"id"\s*:\s*(-?[1-9]\d{0,17}|0|"[ !#-\[\]-~]{0,200}")\s*'
-_FIRST_ID = re.compile(rb'\s*\{(?:\s*"\w+"\s*:\s*"[^"\\]*"\s*,)*\s*' + _ID + rb"[,}]")
-_LAST_ID = re.compile(_ID + rb'(?:,\s*"\w+"\s*:\s*"[^"\\]*"\s*)*\}\s*\Z')
-ID_SEARCH_BYTES = 512
-
-log = logging.getLogger(__name__)
+BATCH_MESSAGES = 16  # Their replies are all held until the last is done.
 
 
 class Endpoint:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
+    def __init__(self, tools: ToolRunner) -> None:
+        self._tools = tools
         self._sdk: ModuleType | None = None
         self._importing = trio.CapacityLimiter(1)
         self.routes = [
             Route(path, (method,), "read", handler)
             for path in ("/mcp", "/mcp/")
-            for method, handler in (("POST", self._post), ("DELETE", self._delete))
+            for method, handler in (("POST", self._post), ("DELETE", _end_session))
         ]
         tools_of("full")  # A tool that cannot be imported must fail the start, not a call.
-
-    async def _delete(self, request: Request, call: Call) -> Response:
-        if call.caller.session is None:
-            raise Refusal("bad_request", "Name the session to end in the Mcp-Session-Id header.")
-        return Response(status_code=200)
 
     async def _post(self, request: Request, call: Call) -> Response:
         profile = call.hub.settings.profile
         if request.scope["query_string"]:
             profile, call = _choices(request, profile, call)
+        revision = request.headers.get("mcp-protocol-version") or sessions.revision_of(call.caller)
         body = await read_body(request)
         try:
             message = wire.decode(body, limits.REQUEST_BYTES)
         except Refusal as refusal:
-            return json_response(_error(_salvage_id(body), PARSE_ERROR, refusal.message), 400)
+            failure = jsonrpc.error(jsonrpc.salvage_id(body), jsonrpc.PARSE_ERROR, refusal.message)
+            return json_response(failure, 400)
+        if not (isinstance(message, list) and revision in revisions.WITH_BATCHES):
+            return await self._answer(request, message, call, profile, revision)
 
-        revision = request.headers.get("mcp-protocol-version")
-        handshake = revision is None or revision in HANDSHAKE_REVISIONS
+        if not 0 < len(message) <= BATCH_MESSAGES:
+            problem = f"A batch holds 1 to {BATCH_MESSAGES} messages."
+            return json_response(jsonrpc.error(None, jsonrpc.INVALID_REQUEST, problem), 400)
+        answers = [await self._answer(request, each, call, profile, revision) for each in message]
+        if bodies := [answer.body for answer in answers if answer.body]:
+            return Response(b"[%b]" % b",".join(bodies), media_type="application/json")
+        return Response(status_code=202)
+
+    async def _answer(
+        self, request: Request, message: Any, call: Call, profile: str, revision: str
+    ) -> Response:
+        handshake = revision in revisions.WITH_HANDSHAKE
         match message:
             case {
                 "jsonrpc": "2.0",
                 "id": int() | str() as id,
                 "method": "tools/call",
                 "params": {"name": str()} as params,
-            }:
-                if handshake:
-                    revision = revision or sessions.revision_of(call.caller.session) or ""
-                    return json_response(await self._call(id, params, call, profile, revision))
-                if _is_sound_envelope(request, params):
-                    call = _described(call, params["_meta"].get(META + "clientInfo"))
-                    answer = await self._call(id, params, call, profile, ENVELOPE_REVISION)
-                    return json_response(answer)
+            } if handshake or revisions.is_sound_envelope(request.headers, params):
+                if not handshake:
+                    client = params["_meta"].get(revisions.META + "clientInfo")
+                    call = dataclasses.replace(call, caller=sessions.described(call.caller, client))
+                return json_response(await self._tools.answer(id, params, call, profile, revision))
             case {
                 "jsonrpc": "2.0",
                 "id": int() | str() as id,
                 "method": "initialize",
                 "params": {"protocolVersion": str()} as params,
-            } if handshake:
+            } if revision != revisions.WITH_ENVELOPE:
                 return _initialize(id, params, profile)
             case {"jsonrpc": "2.0", "method": str()} if handshake and "id" not in message:
                 return Response(status_code=202)
@@ -97,53 +84,27 @@ class Endpoint:
             self._sdk = await trio.to_thread.run_sync(
                 importlib.import_module, f"{__package__}.sdk", limiter=self._importing
             )
-        response: Response = await self._sdk.answer(request.scope, body, profile)
+        response: Response = await self._sdk.answer(request.scope, wire.encode(message), profile)
         return response
-
-    async def _call(
-        self, id: int | str, params: Json, call: Call, profile: str, revision: str
-    ) -> Json:
-        tools = tools_of(profile)
-        tool = tools.get(params["name"])
-        if tool is None:
-            return _error(id, INVALID_PARAMS, _unknown_tool(params["name"], profile))
-        arguments = params.get("arguments")
-        reply = await self._run(tool, call, {} if arguments is None else arguments)
-        text = wire.encode(reply.body).decode()
-        result: Json = {"content": [{"type": "text", "text": text}], "isError": reply.is_error}
-        if reply.structured and revision >= STRUCTURED_SINCE:
-            result["structuredContent"] = reply.body
-        if revision == ENVELOPE_REVISION:
-            result |= {"resultType": "complete", "_meta": {META + "serverInfo": SERVER_INFO}}
-        return {"jsonrpc": "2.0", "id": id, "result": result}
-
-    async def _run(self, tool: Tool, call: Call, arguments: Any) -> Reply:
-        try:
-            if tool.scope == "read":  # It may be a long poll, and cutting it short loses nothing.
-                with self._gate.tether(call.caller.grant):
-                    answer = await tool.invoke(call, arguments)
-            else:
-                answer = await tool.invoke(call, arguments)
-        except Refusal as refusal:
-            return Reply(refusal.to_json(), is_error=True)
-        except Exception:
-            log.exception("A tool failed", extra={"tool": tool.name})
-            failure = unavailable("The hub failed during this call.", outcome_unknown=True)
-            return Reply(failure.to_json(), is_error=True)
-        return answer if isinstance(answer, Reply) else Reply(answer)
 
 
 def _initialize(id: int | str, params: Json, profile: str) -> Response:
     asked = params["protocolVersion"]
-    revision = asked if asked in HANDSHAKE_REVISIONS else HANDSHAKE_REVISIONS[-1]
+    revision = asked if asked in revisions.WITH_HANDSHAKE else revisions.WITH_HANDSHAKE[-1]
     result = {
         "protocolVersion": revision,
         "capabilities": {"tools": {"listChanged": False}},
-        "serverInfo": SERVER_INFO,
+        "serverInfo": revisions.SERVER_INFO,
         "instructions": instructions(profile),
     }
     session = {"Mcp-Session-Id": sessions.new_id(revision, params.get("clientInfo"))}
-    return json_response({"jsonrpc": "2.0", "id": id, "result": result}, headers=session)
+    return json_response(jsonrpc.result(id, result), headers=session)
+
+
+async def _end_session(request: Request, call: Call) -> Response:
+    if call.caller.session is None:
+        raise Refusal("bad_request", "Name the session to end in the Mcp-Session-Id header.")
+    return Response()
 
 
 def _choices(request: Request, profile: str, call: Call) -> tuple[str, Call]:
@@ -156,43 +117,3 @@ def _choices(request: Request, profile: str, call: Call) -> tuple[str, Call]:
     if call.detailed != (mode == "detailed"):
         call = dataclasses.replace(call, detailed=mode == "detailed")
     return profile, call
-
-
-def _is_sound_envelope(request: Request, params: Json) -> bool:
-    """Whether the headers and `_meta` are complete and agree. If not, the SDK says what is wrong."""
-    meta, headers = params.get("_meta"), request.headers
-    return (
-        isinstance(meta, dict)
-        and meta.get(META + "protocolVersion") == ENVELOPE_REVISION
-        and isinstance(meta.get(META + "clientCapabilities"), dict)
-        and headers.getlist("mcp-protocol-version") == [ENVELOPE_REVISION]
-        and headers.getlist("mcp-method") == ["tools/call"]
-        and headers.getlist("mcp-name") == [params["name"]]
-    )
-
-
-def _described(call: Call, client_info: Any) -> Call:
-    client, client_version = sessions.describe(client_info)
-    caller = call.caller
-    name = caller.name if caller.named or caller.session else client or caller.name
-    caller = dataclasses.replace(caller, name=name, client=client, client_version=client_version)
-    return dataclasses.replace(call, caller=caller)
-
-
-def _unknown_tool(name: str, profile: str) -> str:
-    problem = f"Unknown tool: {name[:80]!r}."
-    if other := next((each for each in PROFILES if name in tools_of(each)), None):
-        return f"{problem} It is not in the profile {profile}; connect to /mcp?profile={other}."
-    return " ".join(
-        [problem, *(f"Did you mean {each}?" for each in nearest(name, tools_of(profile)))]
-    )
-
-
-def _salvage_id(body: bytes) -> Any:
-    """The id of a request that cannot be parsed. A client waits for ever on an error without it."""
-    found = _FIRST_ID.match(body[:ID_SEARCH_BYTES]) or _LAST_ID.search(body[-ID_SEARCH_BYTES:])
-    return orjson.loads(found[1]) if found else None
-
-
-def _error(id: Any, code: int, message: str) -> Json:
-    return {"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}

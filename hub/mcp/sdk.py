@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.types import Message, Scope
 
 from patchdiff_hub.hub.catalogue import PROFILES, instructions, tools_of
-from patchdiff_hub.hub.mcp.endpoint import SERVER_INFO
+from patchdiff_hub.hub.mcp.revisions import SERVER_INFO
 
 
 def _server(profile: str) -> Server[Any]:
@@ -25,7 +25,7 @@ def _server(profile: str) -> Server[Any]:
         return listing
 
     async def call_tool(context: Any, params: Any) -> types.CallToolResult:
-        raise MCPError(types.INVALID_PARAMS, "Send the tool's name and the revision as plain text.")
+        raise MCPError(types.INVALID_PARAMS, "This call is malformed.")  # Or it would not be here.
 
     return Server(
         SERVER_INFO["name"],
@@ -40,7 +40,7 @@ SERVERS = {profile: _server(profile) for profile in PROFILES}
 
 
 async def answer(scope: Scope, body: bytes, profile: str) -> Response:
-    unread = [{"type": "http.request", "body": body, "more_body": False}]
+    unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
     sent: list[Message] = []
 
     async def receive() -> Message:

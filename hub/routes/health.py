@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from patchdiff_hub.hub.calls import Call
-from patchdiff_hub.hub.web import route
+from patchdiff_hub.hub.web import json_response, route
 
 
 @route("/health", ["GET"], None)
@@ -14,7 +14,8 @@ async def health(request: Request, call: Call) -> Response:
 
 @route("/ready", ["GET"], None)
 async def ready(request: Request, call: Call) -> Response:
-    await call.hub.database.run(lambda connection: connection.execute("SELECT 1"))
+    if obstacle := await request.app.readiness.obstacle():
+        return json_response({"error": obstacle, "code": "unavailable"}, 503)
     return PlainTextResponse("ready")
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import trio
 
-from patchdiff_hub.hub.access import Gate
 from patchdiff_hub.hub.server.app import App
 from patchdiff_hub.hub.server.binding import bind
 from patchdiff_hub.hub.server.pool import Pool
@@ -30,10 +29,12 @@ async def serve(
     Raises `SetupError`, before it reports, if it cannot or may not listen there.
     """
     binding = await bind(host, port, allow_public, tls_cert, tls_key)
-    gate = Gate(hub.settings.token, hub.database)
-    pool = Pool(binding, App(hub, gate, binding.loopback), allow_public)
+    app = App(hub, binding.loopback)
+    pool = Pool(binding, app, allow_public)
+    app.metrics.watch("connections", "Open HTTP connections.", lambda: len(pool))
     async with trio.open_nursery() as background:
-        background.start_soon(gate.run)
+        background.start_soon(app.gate.run)
+        background.start_soon(app.readiness.probes.run)
         async with trio.open_nursery() as connections:
             async with binding.listener, trio.open_nursery() as accepting:
                 accepting.start_soon(pool.accept, connections)
@@ -41,6 +42,6 @@ async def serve(
                 await stop.wait()
                 accepting.cancel_scope.cancel()
             connections.cancel_scope.deadline = trio.current_time() + DRAIN_SECONDS
-            gate.close(WAITERS_SECONDS)
+            app.gate.close(WAITERS_SECONDS)
             await pool.drain()
         background.cancel_scope.cancel()

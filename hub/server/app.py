@@ -17,6 +17,9 @@ from patchdiff_hub.hub.calls import Call
 from patchdiff_hub.hub.mcp.endpoint import Endpoint
 from patchdiff_hub.hub.server.bodies import Body, Budget
 from patchdiff_hub.hub.server.headers import bearer_token, call_of, check_origin
+from patchdiff_hub.hub.mcp.calling import ToolRunner
+from patchdiff_hub.hub.metrics import Metrics
+from patchdiff_hub.hub.server.readiness import Readiness
 from patchdiff_hub.hub.service import Hub
 from patchdiff_hub.hub.web import WEBSOCKET, Route, json_response, refusal_response
 from patchdiff_hub.protocol.refusals import Refusal, unavailable
@@ -65,15 +68,20 @@ def discover_routes() -> list[Route]:
 
 
 class App:
-    def __init__(self, hub: Hub, gate: Gate, loopback: bool) -> None:
+    """Routes reach its gate, metrics and readiness through `request.app`."""
+
+    def __init__(self, hub: Hub, loopback: bool) -> None:
+        self.gate = Gate(hub.settings.token, hub.database)
+        self.metrics = Metrics(hub)
+        self.readiness = Readiness(hub.database)
         self._hub = hub
-        self._gate = gate
         self._loopback = loopback
-        self._router = Router([*Endpoint(gate).routes, *discover_routes()])
+        mcp = Endpoint(ToolRunner(self.gate, self.metrics))
+        self._router = Router([*mcp.routes, *discover_routes()])
         self._budget = Budget()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope["gate"] = self._gate
+        scope["app"] = self
         if scope["type"] == "websocket":
             await self._serve_socket(WebSocket(scope, receive, send))
             return
@@ -94,18 +102,18 @@ class App:
         except ClientDisconnect:
             raise
         except Exception as error:
-            return refusal_response(_as_refusal(error, request))
+            return refusal_response(self._as_refusal(error, request))
 
     async def _serve_socket(self, socket: WebSocket) -> None:
         refusal = None
         try:
             route, call = await self._admit(socket)
-            with self._gate.tether(call.caller.grant):
+            with self.gate.tether(call.caller.grant):
                 await route.handler(socket, call)
         except* WebSocketDisconnect:
             pass
         except* Exception as group:
-            refusal = _as_refusal(group, socket)
+            refusal = self._as_refusal(group, socket)
         if socket.application_state is WebSocketState.CONNECTING and refusal:
             await socket.send_denial_response(refusal_response(refusal))
         elif socket.application_state is WebSocketState.CONNECTED:
@@ -125,16 +133,16 @@ class App:
         token = bearer_token(headers)
         if not token and isinstance(request, WebSocket):  # A browser cannot give it a header.
             token = request.query_params.get("token", "").encode()
-        grant = await self._gate.authenticate(token)
-        request.scope["connection"].trusted = True
+        grant = request.scope["auth"] = await self.gate.authenticate(token)
+        request.scope["on_trusted"]()
         grant.require_scope(route.scope)
         return route, call_of(self._hub, headers, grant)
 
-
-def _as_refusal(error: Exception, request: HTTPConnection) -> Refusal:
-    while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
-        error = error.exceptions[0]
-    if isinstance(error, Refusal):
+    def _as_refusal(self, error: Exception, request: HTTPConnection) -> Refusal:
+        while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
+            error = error.exceptions[0]
+        if not isinstance(error, Refusal):
+            log.error("A request failed.", exc_info=error, extra={"path": request.scope["path"]})
+            error = unavailable("The hub failed during this call.", outcome_unknown=True)
+        self.metrics.refused(error.code)
         return error
-    log.error("A request failed", exc_info=error, extra={"path": request.scope["path"]})
-    return unavailable("The hub failed during this call.", outcome_unknown=True)

@@ -64,8 +64,7 @@ class Body:
                 if size > SMALL_BYTES and not self.held:
                     patience.deadline += QUEUE_SECONDS
                     await self._hold(expected)
-                if size != expected:
-                    patience.deadline += len(chunk) / SLOWEST_BYTES_PER_SECOND
+                patience.deadline += len(chunk) / SLOWEST_BYTES_PER_SECOND
         raise Refusal("too_slow", "The request's body came too slowly. Nothing was done; resend.")
 
     async def _hold(self, expected: int) -> None:

@@ -9,6 +9,7 @@ import math
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import h11
@@ -16,6 +17,7 @@ import trio
 from hypercorn.config import Config
 from hypercorn.events import Closed, Event, RawData, Updated
 from hypercorn.protocol.h11 import H11Protocol
+from hypercorn.protocol.ws_stream import WSStream
 from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
 from starlette.types import ASGIApp, Message, Scope, Send
@@ -83,7 +85,10 @@ class Connection:
         config: Config,
         context: WorkerContext,
         addresses: tuple[tuple[str, int], tuple[str, int]],
+        on_trusted: Callable[["Connection"], None],
     ) -> None:
+        self._on_trusted = on_trusted
+        self._config = config
         self._stream = stream
         self._app = app
         self._context = context
@@ -104,18 +109,20 @@ class Connection:
         self._reading = trio.CancelScope(deadline=trio.current_time() + HEAD_SECONDS)
         self._sending = trio.StrictFIFOLock()
         self._inbox = _Inbox()
+        self._socket: WSStream | None = None
         self._held: list[bytes] | None = None
         self._between_requests = False
         self._broken = False
         self.idle = True
-        self.trusted = False  # Whether it has shown a token.
 
     async def run(self) -> None:
         """Serve until either side is done. Nothing that the client sends makes this raise."""
         try:
             async with trio.open_nursery() as self._nursery:
                 await self._read()
-            if self._protocol.input_unread:
+                if self._socket:  # Unlike a request, it has nothing to finish for a client that left.
+                    self._nursery.cancel_scope.cancel()
+            if self._should_linger():
                 await self._linger()
         except Exception as error:
             # The text of such an error can quote the request, and so a token.
@@ -134,13 +141,18 @@ class Connection:
             while data := await self._stream.receive_some(RECEIVE_BYTES):
                 if self._between_requests:
                     self._between_requests = False
-                    self._head_started()
+                    self._reading.deadline = trio.current_time() + HEAD_SECONDS
                 await self._protocol.handle(RawData(bytes(data)))
+                if self._socket and _has_failed(self._socket):
+                    break
                 await self._inbox.wait_for_room()
         await self._protocol.handle(Closed())
 
-    def _head_started(self) -> None:
-        self._reading.deadline = trio.current_time() + HEAD_SECONDS
+    def _should_linger(self) -> bool:
+        if self._socket:  # The client's close frame is still to come.
+            stopping = self._context.terminated.is_set()
+            return isinstance(self._stream, trio.SocketStream) and not stopping
+        return self._protocol.input_unread
 
     async def _linger(self) -> None:
         with trio.move_on_after(LINGER_SECONDS):
@@ -183,13 +195,26 @@ class Connection:
                 self._broken = True
                 self.close()
 
+    # `spawn_app` and `spawn` are what hypercorn asks of a task group.
+
     async def spawn_app(
         self, app: None, config: Config, scope: Scope, send: Callable[[Any], Awaitable[None]]
     ) -> Send:
-        scope["connection"] = self
+        scope["on_trusted"] = partial(self._on_trusted, self)
+        if isinstance(self._protocol.stream, WSStream):
+            self._socket = self._protocol.stream
+            # Compression costs 300 KB a socket, and a small frame can inflate a thousandfold.
+            self._socket.handshake.extensions = None
         self._inbox = _Inbox()
         self._nursery.start_soon(self._answer, scope, self._inbox, send)
         return self._inbox.put
+
+    def spawn(self, send_pings: Callable[[], Awaitable[None]]) -> None:
+        async def after_one_interval() -> None:
+            await trio.sleep(self._config.websocket_ping_interval or math.inf)
+            await send_pings()
+
+        self._nursery.start_soon(after_one_interval)
 
     async def _answer(
         self, scope: Scope, inbox: _Inbox, send: Callable[[Any], Awaitable[None]]
@@ -217,3 +242,8 @@ class Connection:
             await send(None)
         finally:
             inbox.finish()
+
+
+def _has_failed(socket: WSStream) -> bool:
+    """Hypercorn tells the client of a bad handshake or a long message, but goes on reading."""
+    return socket.closed or socket.buffer.length > socket.buffer.max_length

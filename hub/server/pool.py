@@ -5,6 +5,7 @@ import resource
 import socket
 import sys
 from contextlib import suppress
+from itertools import chain
 
 import trio
 from hypercorn.config import Config
@@ -15,9 +16,11 @@ from patchdiff_hub.hub.server.binding import Binding, is_public
 from patchdiff_hub.hub.server.connection import Connection
 
 CONNECTIONS = 4_096  # 500 agents with several each, and 200 subscribers.
+STRANGERS = 1_024  # Connections that have shown no token yet. A whole swarm may come at once.
 SPARE_DESCRIPTORS = 128  # For the database, git and the files of a save.
 HEAD_BYTES = 16 * 1024
 SOCKET_MESSAGE_BYTES = 4 * 1024  # Subscribers have nothing to say.
+PING_SECONDS = 25  # Proxies close a WebSocket that is silent for a minute, or for half of one.
 WARNING_SECONDS = 60  # A flood must not flood the log too.
 
 log = logging.getLogger(__name__)
@@ -27,6 +30,7 @@ class _Config(Config):
     h11_max_incomplete_size = HEAD_BYTES
     keep_alive_max_requests = sys.maxsize
     websocket_max_message_size = SOCKET_MESSAGE_BYTES
+    websocket_ping_interval = PING_SECONDS
 
     def response_headers(self, protocol: str) -> list[tuple[bytes, bytes]]:
         return []
@@ -41,6 +45,7 @@ class Pool:
         self._context = WorkerContext(max_requests=None)
         self._capacity = _capacity()
         self._connections: dict[Connection, trio.CancelScope] = {}  # The oldest first.
+        self._strangers: dict[Connection, None] = {}
         self._quiet_until = 0.0
 
     def __len__(self) -> int:
@@ -72,29 +77,40 @@ class Pool:
         if self._private_only and (is_public(client[0]) or is_public(server[0])):
             self._warn(f"Refused {client[0]}: serving a public address needs --allow-public.")
             raise ConnectionRefusedError
-        if len(self._connections) >= self._capacity:
+        if len(self._connections) >= self._capacity or len(self._strangers) >= STRANGERS:
             self._make_room()
         plain.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
         stream: trio.abc.Stream = plain
         if tls := self._binding.tls:
             stream = trio.SSLStream(plain, tls, server_side=True, https_compatible=True)
-        connection = Connection(stream, self._app, self._config, self._context, (client, server))
+        connection = Connection(
+            stream, self._app, self._config, self._context, (client, server), self._trust
+        )
         scope = self._connections[connection] = trio.CancelScope()
+        self._strangers[connection] = None
         nursery.start_soon(self._run, connection, scope)
 
     async def _run(self, connection: Connection, scope: trio.CancelScope) -> None:
         with scope:
             await connection.run()
+        self._forget(connection)
+
+    def _trust(self, connection: Connection) -> None:
+        self._strangers.pop(connection, None)
+
+    def _forget(self, connection: Connection) -> None:
         self._connections.pop(connection, None)
+        self._strangers.pop(connection, None)
 
     def _make_room(self) -> None:
         """Drop the oldest stranger, or else the oldest idle client: a flood pushes out its own."""
-        self._warn(f"The hub is at its limit of {self._capacity:,} connections.")
-        oldest = next((each for each in self._connections if not each.trusted), None)
-        oldest = oldest or next((each for each in self._connections if each.idle), None)
+        self._warn(f"Dropping connections: {len(self._connections):,} are open.")
+        idle = (each for each in self._connections if each.idle)
+        oldest = next(chain(self._strangers, idle), None)
         if oldest is None:
             raise ConnectionRefusedError
-        self._connections.pop(oldest).cancel()
+        self._connections[oldest].cancel()
+        self._forget(oldest)
 
     def _warn(self, message: str) -> None:
         if trio.current_time() >= self._quiet_until:

@@ -1,0 +1,19 @@
+"""Whether the database would take a commit now."""
+
+import psycopg
+
+from patchdiff_hub.storage.database import Connection, load_queries
+from patchdiff_hub.storage.schema import MIGRATIONS
+
+SQL = load_queries(__file__)
+KNOWN = {path.stem for path in MIGRATIONS.glob("*.sql")}
+
+
+def obstacle(connection: Connection) -> str | None:
+    try:
+        [(writable, applied)] = connection.execute(SQL["state"])
+    except psycopg.ProgrammingError:
+        return "The database is not migrated."
+    if set(applied or ()) != KNOWN:
+        return "The database's schema is not this hub's."
+    return None if writable else "The database is read-only."
