@@ -33,7 +33,9 @@ class Metrics:
         for each in (self._commits, self._refusals, self._latency, self._batches):
             self.registry.register(each)
         ProcessCollector(registry=self.registry)
-        self.watch("mailbox_depth", "Calls that wait for an actor.", lambda: hub.supervisor.mailbox_depth)
+        self.watch(
+            "mailbox_depth", "Calls that wait for an actor.", lambda: hub.supervisor.mailbox_depth
+        )
         self.watch("subscribers", "Open event subscriptions.", lambda: hub.listener.subscribers)
 
     def watch(self, name: str, meaning: str, read: Callable[[], float]) -> None:

@@ -14,7 +14,6 @@ from patchdiff_hub.storage.database import CONNECT_SECONDS, Connection, load_que
 SQL = load_queries(__file__)
 
 
-
 @dataclass(frozen=True, slots=True)
 class TokenRow:
     name: str

@@ -25,6 +25,6 @@ def error(id: Any, code: int, message: str) -> Json:
 
 
 def salvage_id(body: bytes) -> Any:
-    """The id of a request that cannot be parsed. A client may wait for ever on an error with none."""
+    """The id of a request that cannot be parsed. Without it, a client may wait for ever."""
     found = _FIRST_ID.match(body[:ID_SEARCH_BYTES]) or _LAST_ID.search(body[-ID_SEARCH_BYTES:])
     return orjson.loads(found[1]) if found else None

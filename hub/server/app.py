@@ -14,11 +14,11 @@ from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 from patchdiff_hub.hub import routes
 from patchdiff_hub.hub.access import NO_GRANT, Gate
 from patchdiff_hub.hub.calls import Call
+from patchdiff_hub.hub.mcp.calling import ToolRunner
 from patchdiff_hub.hub.mcp.endpoint import Endpoint
+from patchdiff_hub.hub.metrics import Metrics
 from patchdiff_hub.hub.server.bodies import Body, Budget
 from patchdiff_hub.hub.server.headers import bearer_token, call_of, check_origin
-from patchdiff_hub.hub.mcp.calling import ToolRunner
-from patchdiff_hub.hub.metrics import Metrics
 from patchdiff_hub.hub.server.readiness import Readiness
 from patchdiff_hub.hub.service import Hub
 from patchdiff_hub.hub.web import WEBSOCKET, Route, json_response, refusal_response

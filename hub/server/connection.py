@@ -120,7 +120,9 @@ class Connection:
         try:
             async with trio.open_nursery() as self._nursery:
                 await self._read()
-                if self._socket:  # Unlike a request, it has nothing to finish for a client that left.
+                if (
+                    self._socket
+                ):  # Unlike a request, it has nothing to finish for a client that left.
                     self._nursery.cancel_scope.cancel()
             if self._should_linger():
                 await self._linger()
@@ -229,7 +231,8 @@ class Connection:
             if start is not None:
                 if self._protocol.input_unread or self._context.terminated.is_set():
                     start["headers"] = [*start["headers"], (b"connection", b"close")]
-                self._held = held = []
+                held: list[bytes] = []
+                self._held = held
                 await send(start)
                 await send({**message, "more_body": True})
                 start = self._held = None
