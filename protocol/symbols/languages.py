@@ -10,30 +10,98 @@ import tree_sitter
 @dataclass(frozen=True)
 class Language:
     grammar: str  # The wheel's module after `tree_sitter_`, and its function if not `language`.
-    files: str  # Extensions, with their dot, and whole file names.
-    queries: str = ""  # The query files, where they are not just the language's own.
+    files: tuple[str, ...]  # Extensions, with their dot, and whole file names.
+    queries: tuple[str, ...]
+    wrappers: tuple[str, ...] = ()  # Nodes that belong to the one definition inside them.
+    attributes: tuple[str, ...] = ()  # Nodes that belong to the definition after them.
+    doc_comment: bytes | None = rb"(?!#!)"  # How a comment that documents a symbol begins.
+    indented: bool = False  # Indentation decides what is inside what.
+    separator: bool = False  # A semicolon stands between statements, and is part of neither.
+    advisory: bool = False  # Macros can make valid code look broken.
+    # Where set, a top-level paragraph of code can be checked alone unless it has one of these
+    # marks, which might end a comment or string that began above the paragraph.
+    long_quotes: str | None = None
+    # Text on which the grammar's scanner would overflow its 1 KiB of state and end the process.
+    overflow: bytes | None = None
+
+
+_SCRIPT_WRAPPERS = (
+    "export_statement",
+    "lexical_declaration",
+    "variable_declaration",
+    "expression_statement",
+    "ambient_declaration",
+)
+_C_WRAPPERS = ("type_definition", "declaration", "field_declaration", "linkage_specification")
+
+
+def _script(grammar: str, files: tuple[str, ...], *queries: str) -> Language:
+    return Language(
+        grammar, files, queries, _SCRIPT_WRAPPERS, ("decorator",), long_quotes=r"\*/|`|\$\{"
+    )
 
 
 LANGUAGES = {
-    "python": Language("python", ".py .pyi .pyw"),
-    "javascript": Language("javascript", ".js .jsx .mjs .cjs"),
-    "typescript": Language("typescript.language_typescript", ".ts .mts .cts"),
-    "tsx": Language("typescript.language_tsx", ".tsx"),
-    "go": Language("go", ".go"),
-    "rust": Language("rust", ".rs"),
-    "java": Language("java", ".java"),
-    "c": Language("c", ".c"),
-    "cpp": Language("cpp", ".h .cc .cpp .cxx .hh .hpp .hxx"),
-    "csharp": Language("c_sharp", ".cs"),
-    "ruby": Language("ruby", ".rb"),
-    "php": Language("php.language_php", ".php"),
-    "bash": Language("bash", ".sh .bash"),
-    "markdown": Language("markdown", ".md .markdown"),
-    "json": Language("json", ".json"),
-    "yaml": Language("yaml", ".yaml .yml"),
-    "toml": Language("toml", ".toml"),
+    "python": Language(
+        "python",
+        (".py", ".pyi", ".pyw"),
+        ("python",),
+        wrappers=("decorated_definition",),
+        doc_comment=None,
+        indented=True,
+        separator=True,
+    ),
+    "javascript": _script("javascript", (".js", ".jsx", ".mjs", ".cjs"), "script", "javascript"),
+    "typescript": _script(
+        "typescript.language_typescript", (".ts", ".mts", ".cts"), "script", "typescript"
+    ),
+    "tsx": _script("typescript.language_tsx", (".tsx",), "script", "typescript"),
+    "go": Language(
+        "go",
+        (".go",),
+        ("go",),
+        wrappers=("type_declaration", "const_declaration", "var_declaration"),
+        separator=True,
+        long_quotes=r"\*/|`",
+    ),
+    "rust": Language(
+        "rust",
+        (".rs",),
+        ("rust",),
+        attributes=("attribute_item",),
+        doc_comment=rb"(?!/[/*]!)",
+        long_quotes=r'/\*|\*/|"#',
+    ),
+    "java": Language("java", (".java",), ("java",)),
+    "c": Language("c", (".c",), ("c",), _C_WRAPPERS, advisory=True, long_quotes=r"\*/"),
+    "cpp": Language(
+        "cpp",
+        (".h", ".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx", ".ipp"),
+        ("cpp", "c"),
+        wrappers=(*_C_WRAPPERS, "template_declaration", "friend_declaration"),
+        advisory=True,
+        long_quotes=r'\*/|\)\w*"',
+    ),
+    "csharp": Language("c_sharp", (".cs",), ("csharp",)),
+    "ruby": Language(
+        "ruby", (".rb", ".rake", ".gemspec", "Rakefile", "Gemfile"), ("ruby",), separator=True
+    ),
+    "php": Language("php.language_php", (".php",), ("php",), wrappers=("const_declaration",)),
+    "bash": Language(
+        "bash", (".sh", ".bash", ".bashrc"), ("bash",), ("declaration_command",), separator=True
+    ),
+    "markdown": Language("markdown", (".md", ".markdown"), ("markdown",), doc_comment=None),
+    "json": Language("json", (".json",), ("json",)),
+    "yaml": Language(
+        "yaml",
+        (".yaml", ".yml"),
+        ("yaml",),
+        indented=True,
+        overflow=rb"[\n\r](?:[ \t]|[-?:](?=[ \t])){120}",
+    ),
+    "toml": Language("toml", (".toml",), ("toml",)),
 }
-_BY_FILE = {file: name for name, row in LANGUAGES.items() for file in row.files.split()}
+_BY_FILE = {file: name for name, language in LANGUAGES.items() for file in language.files}
 
 
 def language_of(path: str) -> str | None:
@@ -52,5 +120,6 @@ def grammar(language: str) -> tree_sitter.Language:
 
 @cache
 def query(language: str) -> tree_sitter.Query:
-    file = resources.files(__package__) / "queries" / f"{language}.scm"
-    return tree_sitter.Query(grammar(language), file.read_text("utf-8") if file.is_file() else "")
+    folder = resources.files(__package__) / "queries"
+    files = [folder / f"{name}.scm" for name in LANGUAGES[language].queries]
+    return tree_sitter.Query(grammar(language), "".join(file.read_text("utf-8") for file in files))

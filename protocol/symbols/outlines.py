@@ -1,84 +1,193 @@
-"""Listing symbols and finding one by name."""
+"""Listing a file's symbols, and finding one by name."""
 
+import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
-from rapidfuzz import process
-from tree_sitter import QueryCursor
+from rapidfuzz import fuzz, process, utils
 
 from patchdiff_hub.protocol.refusals import Refusal
-from patchdiff_hub.protocol.symbols.languages import query
-from patchdiff_hub.protocol.symbols.parsing import parse
+from patchdiff_hub.protocol.symbols import names
+from patchdiff_hub.protocol.symbols.definitions import FRAMES, PATH_CHARS, Definition, definitions
+from patchdiff_hub.protocol.symbols.extents import Extent, extent
+from patchdiff_hub.protocol.symbols.languages import language_of
+from patchdiff_hub.protocol.symbols.parsing import Source, parse
+
+NEAREST_NAMES = 5
+CANDIDATE_NAMES = 50
+MENTIONS = 100  # With more mentions of a name than this, one pass over the tree is quicker.
 
 
 @dataclass(frozen=True, slots=True)
 class Symbol:
-    name: str
+    name: str  # The full dotted path, with `#n` where several share it.
     kind: str
     signature: str
-    start_line: int
+    start_line: int  # From 1, and `end_line` is inclusive.
     end_line: int
-    start: int
+    start: int  # Code points from 0, and `end` is exclusive.
     end: int
-    depth: int
+    depth: int  # 1 at the top level.
     parent: str | None
 
 
+class Located(NamedTuple):
+    """A symbol with its place in the tree."""
+
+    symbol: Symbol
+    source: Source
+    definition: Definition
+    extent: Extent
+
+
 def outline(path: str, text: str) -> Sequence[Symbol]:
-    source = parse(path, text)
-    if source is None:
+    """Every symbol, in file order. Plain text has none."""
+    if language_of(path) is None:
         return ()
+    source = _source(path, text)
+    if source.symbols is None:
+        named = _numbered(definitions(source))
+        source.symbols = tuple(_symbols(source, named, named))
+    return source.symbols
+
+
+def enclosing(path: str, text: str, line: int) -> Symbol | None:
+    """The innermost symbol that holds a line."""
+    symbols = outline(path, text) if parse(path, text) else ()
+    for index in reversed(range(bisect_right(symbols, line, key=lambda each: each.start_line))):
+        if symbols[index].end_line >= line:
+            return symbols[index]
+        if symbols[index].depth == 1:
+            break
+    return None
+
+
+def find(path: str, text: str, name: str) -> Symbol:
+    """The symbol with this dotted path, or else the only one whose path ends with it."""
+    return locate(path, text, name).symbol
+
+
+def locate(path: str, text: str, name: str) -> Located:
+    source = _source(path, text)
+    named = _numbered(definitions(source, _mentions(source.data, name)))
+    found = [each for each in named if named[each] == name]
+    found = found or [each for each in named if each.path == name]
+    tail = f".{name}"
+    found = found or [d for d in named if d.path.endswith(tail) or named[d].endswith(tail)]
+    if not found:
+        raise _no_symbol(path, source, name)
+    if len(found) > 1:
+        candidates = [named[each] for each in found[:CANDIDATE_NAMES]]
+        raise Refusal(
+            "ambiguous",
+            f"{len(found)} symbols in {path} match `{name}`. Name one of the candidates.",
+            candidates=candidates,
+            **({"truncated": True} if len(found) > len(candidates) else {}),
+        )
+    [definition] = found
+    if parent := definition.parent:  # Its number depends on namesakes that were not looked for.
+        namesakes = _numbered(definitions(source, _mentions(source.data, parent.name)))
+        same = (
+            full for d, full in namesakes.items() if (d.node, d.path) == (parent.node, parent.path)
+        )
+        named[parent] = next(same, parent.path)
+    [symbol] = _symbols(source, found, named)
+    return Located(symbol, source, definition, extent(source, definition.node, definition.end))
+
+
+def _source(path: str, text: str) -> Source:
+    if source := parse(path, text):
+        return source
+    advice = "Read it by lines, and edit it with `replace` or `replace_lines`."
+    if language_of(path) is None:
+        raise Refusal("no_symbol", f"{path} is plain text and has no symbols. {advice}", nearest=[])
+    raise Refusal("too_large", f"{path} is too large or too deeply nested for symbols. {advice}")
+
+
+def _mentions(data: bytes, name: str) -> list[tuple[int, int]] | None:
+    """Places of which each symbol with this name overlaps one. None stands for everywhere.
+
+    The last word of a path is written in its definition, so the rest of the tree can be skipped.
+    """
+    last = re.sub(r"#\d+$", "", name[-PATH_CHARS:]).rpartition(".")[2]
+    if not (last.isascii() and last.isidentifier()) or len(last) > names.NAME_BYTES // 2:
+        return None
+    word, spans = last.encode(), list[tuple[int, int]]()
+    start = data.find(word)
+    for _ in range(20 * MENTIONS):
+        if start < 0:
+            return spans if len(spans) <= MENTIONS else None
+        end = start + len(word)
+        if not (data[start - 1 : start].isalnum() or data[end : end + 1].isalnum()):
+            spans.append((start, end))
+        start = data.find(word, end)
+    return None
+
+
+def _numbered(found: list[Definition]) -> dict[Definition, str]:
+    """The symbols among them, with their full names."""
+    symbols = [each for each in found if each.kind not in FRAMES]
+    totals, seen = Counter(each.path for each in symbols), Counter[str]()
+    named = {}
+    for each in symbols:
+        seen[each.path] += 1
+        named[each] = each.path if totals[each.path] == 1 else f"{each.path}#{seen[each.path]}"
+    return named
+
+
+def _symbols(
+    source: Source, wanted: Iterable[Definition], named: dict[Definition, str]
+) -> list[Symbol]:
     data = source.data
-    rows = []
-    stack: list[tuple[int, str, int]] = []
-    matches = QueryCursor(query(source.language)).matches(source.tree.root_node)
-    for _, captures in sorted(matches, key=lambda match: match[1]["name"][0].start_byte):
-        [name] = captures.pop("name")
-        [(kind, [node])] = captures.items()
-        while stack and stack[-1][0] <= node.start_byte:
-            stack.pop()
-        dotted = (stack[-1][1] + "." if stack else "") + data[slice(*name.byte_range)].decode()
-        rows.append((dotted, kind, node, len(stack) + 1, stack[-1][2] if stack else None))
-        stack.append((node.end_byte, dotted, len(rows) - 1))
-    totals, seen = Counter(row[0] for row in rows), Counter[str]()
-    symbols: list[Symbol] = []
-    for dotted, kind, node, depth, parent in rows:
-        seen[dotted] += 1
-        signature = data[slice(*node.byte_range)].partition(b"\n")[0].decode()
-        if node.parent and node.parent.type == "decorated_definition":
-            node = node.parent
-        start = data.rfind(b"\n", 0, node.start_byte) + 1
-        end = data.find(b"\n", node.end_byte) + 1 or len(data)
+    extents = {each: extent(source, each.node, each.end) for each in wanted}
+    places = _places(data, {offset for span in extents.values() for offset in span[:2]})
+    symbols = []
+    for each, (start_byte, end_byte, _, wrapped) in extents.items():
+        (start, start_line), (end, end_line) = places[start_byte], places[end_byte]
+        end_line -= data[end_byte - 1 : end_byte] == b"\n"
+        signature = names.signature(data, each.node, wrapped)
+        parent = named.get(each.parent, each.parent.path) if each.parent else None
         symbols.append(
             Symbol(
-                f"{dotted}#{seen[dotted]}" if totals[dotted] > 1 else dotted,
-                kind,
+                named[each],
+                each.kind,
                 signature,
-                node.start_point[0] + 1,
-                node.end_point[0] + 1,
-                len(data[:start].decode()),
-                len(data[:end].decode()),
-                depth,
-                None if parent is None else symbols[parent].name,
+                start_line,
+                end_line,
+                start,
+                end,
+                each.depth,
+                parent,
             )
         )
     return symbols
 
 
-def find(path: str, text: str, name: str) -> Symbol:
-    symbols = outline(path, text)
-    found = [s for s in symbols if name in (s.name, s.name.partition("#")[0])] or [
-        s for s in symbols if any(n.endswith("." + name) for n in (s.name, s.name.split("#")[0]))
-    ]
-    if len(found) > 1:
-        raise Refusal("ambiguous", f"Which {name}?", candidates=[s.name for s in found])
-    if not found:
-        nearest = [hit[0] for hit in process.extract(name, [s.name for s in symbols])]
-        raise Refusal("no_symbol", f"{path} has no symbol {name}.", nearest=nearest)
-    return found[0]
+def _places(data: bytes, offsets: set[int]) -> dict[int, tuple[int, int]]:
+    """The code point and the line at each byte offset, in one pass."""
+    places = {}
+    at, point, line = 0, 0, 1
+    for offset in sorted(offsets):
+        passed = data[at:offset]
+        at, point, line = offset, point + len(passed.decode()), line + passed.count(b"\n")
+        places[offset] = point, line
+    return places
 
 
-def enclosing(path: str, text: str, line: int) -> Symbol | None:
-    inside = (s for s in reversed(outline(path, text)) if s.start_line <= line <= s.end_line)
-    return next(inside, None)
+def _no_symbol(path: str, source: Source, name: str) -> Refusal:
+    wanted = name[: names.NAME_BYTES]
+    known = list(islice(_numbered(definitions(source)).values(), 50_000))
+    # Compare with as many parts of each path as were asked for.
+    tails = [".".join(full.split(".")[-1 - wanted.count(".") :]) for full in known]
+    hits = process.extract(
+        wanted, tails, scorer=fuzz.WRatio, processor=utils.default_process, limit=NEAREST_NAMES
+    )
+    return Refusal(
+        "no_symbol",
+        f"{path} has no symbol `{wanted}`. Use one of the nearest names, or get its outline.",
+        nearest=[known[index] for _, _, index in hits],
+    )

@@ -1,25 +1,111 @@
-"""Syntax trees."""
+"""Syntax trees, and the cache from which a text like a recent one is parsed incrementally.
 
-from dataclasses import dataclass
-from functools import lru_cache
+A tree is never changed once it is made, so any thread may read it. The cache affects only speed.
+"""
 
-from tree_sitter import Parser, Tree
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import TYPE_CHECKING, NamedTuple
 
-from patchdiff_hub.protocol.symbols.languages import grammar, language_of
+from tree_sitter import Tree
+
+from patchdiff_hub.protocol.limits import MIB
+from patchdiff_hub.protocol.symbols.budget import build_tree
+from patchdiff_hub.protocol.symbols.changes import changes_between
+from patchdiff_hub.protocol.symbols.languages import language_of
+
+if TYPE_CHECKING:
+    from patchdiff_hub.protocol.symbols.outlines import Symbol
+
+CACHE_BYTES = 48 * MIB  # About fifteen files of 2,500 lines, or hundreds of usual size.
+VERSIONS_PER_PATH = 3  # A base, its edit and the head. Any other is a few small changes away.
+NODE_BYTES = 140  # Measured: 100 to 160, by language.
+ENTRY_BYTES = 2_048
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Source:
     language: str
     data: bytes
     tree: Tree
+    symbols: "tuple[Symbol, ...] | None" = field(default=None, repr=False)  # Kept by `outline`.
 
 
-@lru_cache(16)
+class _Version(NamedTuple):
+    text: str
+    source: Source | None  # None remembers that the text costs too much.
+
+
+class _Cache:
+    """Each path's latest versions, newest first. The latest path stays whatever its size."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._paths: OrderedDict[str, tuple[list[_Version], int]] = OrderedDict()
+        self.size = 0
+
+    def versions(self, path: str) -> list[_Version]:
+        with self._lock:
+            if path not in self._paths:
+                return []
+            self._paths.move_to_end(path)
+            return self._paths[path][0]
+
+    def keep(self, path: str, versions: list[_Version]) -> None:
+        trees = [v.source.tree.root_node.descendant_count for v in versions if v.source]
+        # Versions share all but the spine of their trees.
+        size = NODE_BYTES * (max(trees, default=0) + sum(trees) // 8)
+        size += sum(ENTRY_BYTES + 2 * len(version.text) for version in versions)
+        with self._lock:
+            dropped = [self._paths.pop(path, ([], 0))]  # Freed only after the lock is released.
+            self._paths[path] = versions, size
+            self.size += size - dropped[0][1]
+            while self.size > CACHE_BYTES and len(self._paths) > 1:
+                dropped.append(self._paths.popitem(last=False)[1])
+                self.size -= dropped[-1][1]
+
+
+_cache = _Cache()
+
+
 def parse(path: str, text: str) -> Source | None:
-    """The tree of a text, or None for plain text."""
+    """The tree of a text. None for plain text, and for one too costly to parse."""
     language = language_of(path)
     if language is None:
         return None
+    versions = _cache.versions(path)
+    for version in versions:
+        if version.text == text:
+            return version.source
     data = text.encode()
-    return Source(language, data, Parser(grammar(language)).parse(data))
+    sound = (v.source for v in versions if v.source and not v.source.tree.root_node.has_error)
+    recent = next(sound, None)
+    tree = build_tree(language, data, _edited(recent, data) if recent else None)
+    if recent and tree and tree.root_node.has_error:
+        # Recovery depends on what was reused, and a text must always have the same symbols.
+        tree = build_tree(language, data)
+    source = tree and Source(language, data, tree)
+    _cache.keep(path, [_Version(text, source), *versions[: VERSIONS_PER_PATH - 1]])
+    return source
+
+
+def _edited(source: Source, data: bytes) -> Tree:
+    """A copy of the source's tree that knows where `data` differs."""
+    tree = source.tree.copy()
+    at = shift = 0
+    point = (0, 0)
+    for start, old_end, new_end in changes_between(source.data, data):
+        start_point = _advance(point, data[at:start])
+        old_point = _advance(start_point, source.data[start - shift : old_end - shift])
+        point = _advance(start_point, data[start:new_end])
+        tree.edit(start, old_end, new_end, start_point, old_point, point)
+        at, shift = new_end, shift + new_end - old_end
+    return tree
+
+
+def _advance(point: tuple[int, int], over: bytes) -> tuple[int, int]:
+    row, column = point
+    if rows := over.count(b"\n"):
+        return row + rows, len(over) - over.rfind(b"\n") - 1
+    return row, column + len(over)

@@ -1,0 +1,84 @@
+"""Asking CPython whether code is valid, also code written for a newer CPython than this one."""
+
+import ast
+import re
+import warnings
+from functools import partial
+
+from tree_sitter import Node
+
+from patchdiff_hub.protocol.limits import THREAD_CHARS
+from patchdiff_hub.protocol.symbols.budget import build_tree
+
+COMPILE_CHARS = THREAD_CHARS  # `compile` keeps the GIL: about a tenth of a second for this much.
+
+_FILE = "<patchdiff check>"
+_QUIET = ("ignore", None, Warning, re.compile(_FILE), 0)
+_PARAMETERS = r"\[(?:[^][]|\[(?:[^][]|\[[^][]*+\])*+\])++\]"
+# Newer forms, and older ones that are valid in the same places.
+_REWRITES = [
+    (re.compile(pattern, re.MULTILINE), older)
+    for pattern, older in (
+        (rf"\b((?:def|class) +\w+) *{_PARAMETERS}(?= *[(:])", r"\1"),
+        (rf"(^[ \t]*+|[:;] *+)type +(\w+) *(?:{_PARAMETERS})?(?= *=)", r"\1\2"),
+        (r"^([ \t]*+except\b\*?) *+([\w.]++(?: *+, *+[\w.]++)++) *:", r"\1 (\2):"),
+        (r"^([ \t]*+)lazy +(?=import |from )", r"\1"),
+    )
+]
+_FORMATTED = re.compile(rb"""\b(?:r?[ft]|[ft]r)["']""", re.IGNORECASE)
+
+
+class TooComplex(Exception):
+    """CPython cannot be asked about this code."""
+
+
+def compile_error(code: str) -> SyntaxError | None:
+    """The first error in a module. The code is never run."""
+    if len(code) > COMPILE_CHARS:
+        raise TooComplex
+    error = _compile(code)
+    if error and (older := _in_older_syntax(code)) != code:
+        return _compile(older)
+    return error
+
+
+def _compile(code: str) -> SyntaxError | None:
+    # Doubtful code draws warnings, and `catch_warnings` is not safe with threads.
+    if not warnings.filters or warnings.filters[0] != _QUIET:
+        warnings.filterwarnings("ignore", module=_FILE)
+    try:
+        compile(code, _FILE, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    except (RecursionError, MemoryError, ValueError) as error:
+        raise TooComplex from error
+    return None
+
+
+def _in_older_syntax(code: str) -> str:
+    """The code without what Python gained after 3.11, and with every line where it was."""
+    code = _without_formatted_strings(code)
+    for pattern, older in _REWRITES:
+        code = pattern.sub(partial(_on_as_many_lines, older), code)
+    return code
+
+
+def _on_as_many_lines(template: str, found: re.Match[str]) -> str:
+    return found.expand(template) + " \\\n" * found[0].count("\n")
+
+
+def _without_formatted_strings(code: str) -> str:
+    """Empty each f-string and t-string that tree-sitter, which knows the new rules, accepts."""
+    data = code.encode()
+    tree = build_tree("python", data) if _FORMATTED.search(data) else None
+    if tree is None:
+        return code
+    parts, at = [], 0
+    for found in _FORMATTED.finditer(data):
+        opening = tree.root_node.descendant_for_byte_range(*found.span())
+        string: Node | None = opening.parent if opening and opening.type == "string_start" else None
+        if string and string.type == "string" and string.start_byte >= at and not string.has_error:
+            lines = data.count(b"\n", *string.byte_range)
+            parts += [data[at : string.start_byte], b'f"""' + b"\n" * lines + b'"""']
+            at = string.end_byte
+    return b"".join([*parts, data[at:]]).decode()

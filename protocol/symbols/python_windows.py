@@ -1,0 +1,163 @@
+"""The smallest pieces of a Python file that show whether a change kept it valid.
+
+A window is a run of whole statements at one indentation that holds the change. If it compiles
+both before and after, one valid run took the place of another, and the file has gained no error.
+That needs the window to start a logical line, outside any bracket or string. So lines are scanned
+from the nearest `def` or `class` above, which no bracket can hold. A string can, but then the
+change is only text, unless the window has a character that means something in a string. In that
+case the file is scanned from its top to rule the string out.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from patchdiff_hub.protocol.symbols.changes import Change
+
+BRACKET_LEVELS = 12  # A line that nests deeper is left to the check of the whole file.
+
+_STRING = "|".join(
+    rf"{q * 3}(?:[^{q}\\]++|\\[\s\S]|{q}(?!{q * 2}))*+{q * 3}"
+    rf"|{q}(?!{q * 2})(?:[^{q}\\\n]++|\\[\s\S])*+{q}"
+    for q in "\"'"
+)
+_COMMENT = r"#[^\n\r]*+"
+_ATOM = rf"{_STRING}|{_COMMENT}|\\\n"
+_BRACKETS = "(?!)"
+for _ in range(BRACKET_LEVELS):
+    _BRACKETS = rf"""[(\[{{](?:[^][(){{}}"'#\\]++|{_BRACKETS}|{_ATOM})*+[)\]}}]"""
+_LINE = re.compile(
+    rf"(?:[ \t\f]*+(?:{_COMMENT})?\n)*+(?P<indent>[ \t]*+)"
+    rf"""(?:(?P<code>(?![#\f\\])(?:[^][(){{}}"'#\\\n\r]++|{_BRACKETS}|{_ATOM})++(?:\n|\Z))"""
+    rf"|(?:{_COMMENT})?\Z|(?P<broken>.+\n?))"
+)
+_OUTSIDE_STRINGS = re.compile(rf"""(?:[^"'#]++|{_STRING}|{_COMMENT})*+""")
+_MEANS_MUCH_IN_STRINGS = re.compile(r"""[{}\\]|"{3}|'{3}""")
+_ANCHOR = re.compile(r"(?s:.*)(?<!\\)\n(?=[ \t]*+(?:(?:async )?def \w+\(|class \w+[(:]))")
+_TOP_ANCHOR = re.compile(r"(?s:.*)(?<!\\)\n(?=(?:async )?def \w+\(|class \w+[(:])")
+_CLAUSE = re.compile(r"(?:else|elif|except|finally)\b")
+_HEADER = re.compile(r"(?:async +)?(?:def|for|with)\b|(?:class|if|elif|while)\b")
+_SCOPE = re.compile(r"(?:async +)?def\b|class\b")
+_DECLARES = re.compile(r"\b(?:global|nonlocal|__future__)\b")
+
+
+class Window(NamedTuple):
+    """Two small modules. Line 2 of each is the line at `start` in the file."""
+
+    old: str
+    new: str
+    start: int
+
+
+class _Line(NamedTuple):
+    start: int
+    end: int
+    indent: str
+    code: str
+    broken: bool
+
+
+def windows(before: str, after: str, change: Change) -> Iterator[Window]:
+    """Windows around the change, from narrow to wide."""
+    first = before.rfind("\n", 0, change.start) + 1
+    tried = set()
+    for pattern in (_ANCHOR, _TOP_ANCHOR):
+        found = pattern.match(before, 0, first)
+        anchor = found.end() if found else 0
+        for window in _windows_from(anchor, first, before, after, change):
+            if window in tried:
+                continue
+            tried.add(window)
+            if _MEANS_MUCH_IN_STRINGS.search(window.old + window.new):
+                outside = _OUTSIDE_STRINGS.match(before, 0, anchor)
+                if outside and outside.end() < anchor:
+                    break
+            yield window
+
+
+def _lines(text: str, start: int) -> Iterator[_Line]:
+    """The logical lines. Where none can be made out, the physical line, marked as broken."""
+    for found in _LINE.finditer(text, start):
+        indent, code, broken = found.groups()
+        if code or broken:
+            yield _Line(found.start(1), found.end(), indent, code or broken, not code)
+
+
+def _windows_from(
+    anchor: int, first: int, before: str, after: str, change: Change
+) -> Iterator[Window]:
+    around: list[_Line] = []  # For each level that is open at the change, its latest statement.
+    scopes: list[_Line] = []
+    common, decorated = anchor, False
+    for line in _lines(before, anchor):
+        if line.end > first:
+            break
+        if line.broken:
+            return
+        width = len(line.indent)
+        while scopes and len(scopes[-1].indent) >= width:
+            scopes.pop()
+        if _SCOPE.match(line.code):
+            scopes.append(line)
+        while around and len(around[-1].indent) > width:
+            around.pop()
+        if not (decorated or _CLAUSE.match(line.code)):
+            if around and around[-1].indent == line.indent:
+                around.pop()
+            around.append(line)
+        common, decorated = line.end, line.code[0] == "@"
+
+    def harness(start: int, indent: str) -> str:
+        """A first line that allows no more than the real surroundings do."""
+        outer = [s for s in scopes if s.start < start and len(s.indent) < len(indent)]
+        keyword = _SCOPE.match(outer[-1].code) if outer else None
+        if not indent:
+            return "\n"
+        return f"{keyword[0]} _():\n" if keyword else "class _:\n"
+
+    old, new = next(_lines(before, common), None), next(_lines(after, common), None)
+    starts = [(line.start, line.indent) for line in reversed(around)]
+    if old and new and old.indent == new.indent:
+        if change.old_end <= old.start and change.new_end <= new.start and old.code == new.code:
+            yield Window("", "", common)  # Only comments and blank lines changed.
+        elif pair := _headers(old, new, change):
+            top = harness(new.start, new.indent)
+            yield Window(top + pair[0], top + pair[1], new.start)
+        if not decorated:
+            starts.insert(0, (common, new.indent))
+    for start, indent in starts[:3] + starts[3:][-1:]:
+        end = _run_end(after, start, indent, change.new_end)
+        if end is None:
+            continue
+        old_end = end + change.old_end - change.new_end
+        if _run_end(before, start, indent, change.old_end) != old_end:
+            continue
+        top, code = harness(start, indent), after[start:end]
+        if not (_DECLARES.search(code) and (indent or "__future__" in code)):
+            yield Window(top + before[start:old_end], top + code, start)
+
+
+def _headers(old: _Line, new: _Line, change: Change) -> tuple[str, str] | None:
+    """A changed `def`, `if` or the like with a stand-in for its body, which may be long."""
+    was, now = _HEADER.match(old.code), _HEADER.match(new.code)
+    same_rest = old.end - change.old_end == new.end - change.new_end > 0
+    if not (was and now and was[0] == now[0] and same_rest):
+        return None
+    old_stub, new_stub = (
+        f"{line.indent}{line.code.removeprefix('el')}{line.indent} pass\n" for line in (old, new)
+    )
+    return old_stub, new_stub
+
+
+def _run_end(text: str, start: int, indent: str, past: int) -> int | None:
+    """Where the statements from `start` end once they reach `past`. None if they dedent first."""
+    begun = decorated = False
+    for line in _lines(text, start):
+        inside = len(line.indent) > len(indent)
+        goes_on = line.indent == indent and (decorated or _CLAUSE.match(line.code))
+        if begun and line.start >= past and not (inside or goes_on):
+            return line.start
+        if not (line.indent == indent or (begun and inside)):
+            return None
+        begun, decorated = True, line.code[0] == "@"
+    return len(text)
