@@ -1,0 +1,1 @@
+"""What Deciduous clients and files say, and the rules by which the hub takes it in."""

@@ -1,0 +1,1 @@
+"""Graphs on their way in and out: imports, exports, ops, claims and documents."""
