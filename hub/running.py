@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import shutil
 import signal
 import socket
 import tempfile
@@ -10,6 +11,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -106,9 +108,10 @@ def _control_socket(home: Home) -> Iterator[socket.socket]:
     with ExitStack() as stack:
         path = home.path / "control.sock"
         if len(os.fsencode(path)) > SOCKET_PATH_BYTES:
-            short = stack.enter_context(
-                tempfile.TemporaryDirectory(prefix="patchdiff-", dir="/tmp")
-            )
+            prefix = f"patchdiff-{sha256(os.fsencode(home.path)).hexdigest()[:16]}-"
+            for left_by_a_killed_hub in Path("/tmp").glob(f"{prefix}*"):
+                shutil.rmtree(left_by_a_killed_hub, ignore_errors=True)
+            short = stack.enter_context(tempfile.TemporaryDirectory(prefix=prefix, dir="/tmp"))
             path = Path(short, path.name)
         path.unlink(missing_ok=True)
         control = stack.enter_context(socket.socket(socket.AF_UNIX))

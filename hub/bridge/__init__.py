@@ -81,9 +81,9 @@ def _open(given: argparse.Namespace) -> Session:
     mode = given.response_mode or _variable("PATCHDIFF_MCP_RESPONSE_MODE", RESPONSE_MODES)
     sync = _variable("PATCHDIFF_WORKSPACE_SYNC_ON_SAVE", YES + NO)
     headers = {"X-PatchDIFF-Sync-On-Save": "true" if sync in YES else "false"} if sync else {}
-    link = _link(given, profile)
-    link.client()
-    return Session(link, {"profile": profile, "response_mode": mode}, headers)
+    session = Session(_link(given, profile), {"profile": profile, "response_mode": mode}, headers)
+    session.open()
+    return session
 
 
 def _link(given: argparse.Namespace, profile: str | None) -> Link:

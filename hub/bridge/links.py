@@ -27,15 +27,8 @@ class RemoteLink:
 
     def __init__(self, client: HubClient) -> None:
         self._client = client
-        self._checked = False
 
     def client(self) -> HubClient:
-        if not self._checked:
-            # Any other answer means that the address and the token are good.
-            response = self._client.request("POST", "/mcp", body=b"")
-            if response.status in (401, 403, 404):
-                raise response.refusal()
-            self._checked = True
         return self._client
 
     def last_client(self) -> HubClient:

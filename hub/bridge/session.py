@@ -24,6 +24,7 @@ from patchdiff_hub.protocol import jsonrpc
 from patchdiff_hub.protocol.refusals import Json, Refusal, SetupError, unavailable
 
 RETRY_SECONDS = 15  # Longer than a restart, and shorter than a host's patience.
+START_RETRY_SECONDS = 1  # For a hub that stops just as the bridge finds it.
 PAUSE_SECONDS = 0.1
 NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 REQUEST_ID_OF = {"patchdiff_edit": "request_id", "patchdiff_commit_bundle": "client_request_id"}
@@ -51,7 +52,7 @@ class Request:
         body = refusal.to_json()
         if self.added_id and body.get("outcome_unknown"):
             body["request_id"] = self.added_id
-            body["message"] += f' Send it with request_id "{self.added_id}".'
+            body["message"] += f' To resend this edit safely, give it request_id "{self.added_id}".'
         result = {"content": [{"type": "text", "text": json.dumps(body)}], "isError": True}
         result |= {"resultType": "complete"} if self.revision else {}
         return encode_json({"jsonrpc": "2.0", "id": self.id, "result": result})
@@ -63,6 +64,11 @@ class Session:
         self._query = query
         self._headers = MCP_HEADERS | headers
         self._handshake: dict[str, str] = {}  # The headers that `initialize` settled.
+
+    def open(self) -> None:
+        """Raise now if there is no hub or it refuses the token, so that the host shows why."""
+        knock = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+        self._deliver(Request(knock), patience=START_RETRY_SECONDS).check()
 
     def answer(self, request: Request) -> bytes:
         """The JSON-RPC response to a request, on one line."""
@@ -91,7 +97,7 @@ class Session:
             with suppress(Disconnected):
                 client.request("DELETE", "/mcp", headers=self._handshake)
 
-    def _deliver(self, request: Request) -> Response:
+    def _deliver(self, request: Request, patience: float = RETRY_SECONDS) -> Response:
         """Send until the hub answers. Raises `unavailable`, saying whether it may have acted."""
         body, headers = encode_json(request.message), self._headers_of(request)
         sent = False
@@ -108,11 +114,11 @@ class Session:
                         sent = sent or lost.sent
                         raise
             except SetupError as error:
-                raise unavailable(str(error), outcome_unknown=sent) from error
+                raise Refusal("unavailable", str(error), outcome_unknown=sent) from error
             except (Disconnected, OSError) as error:
-                deadline = deadline or time.monotonic() + RETRY_SECONDS
+                deadline = deadline or time.monotonic() + patience
                 if time.monotonic() > deadline:
-                    cause = f"The hub does not answer ({error.__cause__ or error})."
+                    cause = f"The hub does not answer ({error.__cause__ or error}). Is it running?"
                     raise unavailable(cause, outcome_unknown=sent) from error
                 time.sleep(PAUSE_SECONDS)
             else:

@@ -18,8 +18,9 @@ BRIDGE = "patchdiff-mcp"
 
 
 class HostName(click.Choice[str]):
-    def normalize_choice(self, choice: str, ctx: click.Context | None) -> str:
-        return ALIASES.get(choice.lower(), choice.lower())
+    def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
+        name = str(choice).lower()
+        return ALIASES.get(name, name)
 
 
 @click.command()
