@@ -114,6 +114,21 @@ class HubClient:
             raise Refusal(code, message, **reply)
         return reply
 
+    def workspace_of_clone(self, directory_name: str) -> str | None:
+        """A clone's workspace on a hub that cannot be given the directory itself.
+
+        That is the one of the same name, or None where the hub knows none and has a default.
+        """
+        for candidate in (directory_name, None):
+            try:
+                self.call("patchdiff_history", workspace=candidate, branch=None, limit=1)
+            except Refusal as refusal:
+                if refusal.code in ("unavailable", "busy"):
+                    raise
+            else:
+                return candidate
+        return directory_name
+
     def rpc(self, method: str, /, **params: Any) -> Json:
         """Make one MCP request, with no session, and return its result."""
         headers = MCP_HEADERS | {"MCP-Protocol-Version": SESSIONLESS_REVISION, "Mcp-Method": method}

@@ -22,7 +22,7 @@ from patchdiff_hub.hub.client import HubClient, base_url
 from patchdiff_hub.hub.home import DEFAULT_HOME, TOKEN_VARIABLES, Address, Home
 from patchdiff_hub.protocol.callers import workspace_name
 from patchdiff_hub.protocol.refusals import SetupError
-from patchdiff_hub.storage.roots import enclosing_repository
+from patchdiff_hub.storage.roots import find_root
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,8 @@ class Target:
         if self.given_workspace is not None:
             return self.given_workspace
         here = Path.cwd()
-        if not self.address:  # A hub elsewhere knows a repository by its directory's name.
-            repository = enclosing_repository(here)
-            return repository.name if repository else None
+        if not self.address:
+            return self.client(in_workspace=False).workspace_of_clone(find_root(here).name)
         around = [name for name, root in self.roots.items() if here.is_relative_to(root)]
         if around:
             return max(around, key=lambda name: len(self.roots[name].parts))

@@ -16,7 +16,7 @@ from patchdiff_hub.hub.bridge.session import Session
 from patchdiff_hub.hub.client import HubClient, base_url
 from patchdiff_hub.hub.home import PROFILES, RESPONSE_MODES, TOKEN_VARIABLES, Home, try_lock
 from patchdiff_hub.protocol.refusals import Refusal, SetupError
-from patchdiff_hub.storage.roots import check_root, find_root, has_repository
+from patchdiff_hub.storage.roots import check_root, find_root
 
 YES, NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 EPILOG = """\
@@ -99,9 +99,9 @@ def _link(given: argparse.Namespace, profile: str | None) -> Link:
     if url and not (local and local.url == base_url(url)):
         if not token:
             raise SetupError(f"The hub at {url} needs its token. Set PATCHDIFF_TOKEN.")
-        if not workspace and (named_root or has_repository(str(root))):
-            workspace = root.name
-        return RemoteLink(HubClient(url, token, agent, workspace=workspace))
+        client = HubClient(url, token, agent, "full")
+        client.workspace = workspace or client.workspace_of_clone(root.name)
+        return RemoteLink(client)
 
     root = check_root(root)
     if profile == "observed_workspace":

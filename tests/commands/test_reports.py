@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 from support.bridges import replace
-from support.hubs import PATCHDIFF, environment, git, make_repo, run
+from support.hubs import PATCHDIFF, HubProcess, environment, git, make_repo, run
 
 FILES = {"src/a.txt": "one\r\ntwo\r\n", "caf\xe9.txt": "\ufeffend"}
 
@@ -113,6 +113,14 @@ def test_a_hub_elsewhere_is_reached_by_url_and_token(shop, tmp_path):
     assert "Set PATCHDIFF_TOKEN" in shop.cli(*args).stderr
     assert "refused the token" in shop.cli(*args, "--token", "x" * 32).stderr
     assert "2 drafts" in shop.cli(*args, env={"PATCHDIFF_TOKEN": shop.hub.token}).stdout
+
+
+def test_a_clone_of_any_name_gets_a_distant_hubs_only_root(tmp_path, database_url):
+    shop, clone = make_repo(tmp_path / "shop", FILES), make_repo(tmp_path / "clone")
+    with HubProcess(tmp_path / "home", roots=[shop], database_url=database_url) as hub:
+        env = {"PATCHDIFF_HOME": tmp_path / "none", "PATCHDIFF_TOKEN": hub.token}
+        listed = hub.cli("call", "patchdiff_list", "--url", hub.url, cwd=clone, env=env)
+    assert json.loads(listed.stdout)["paths"] == sorted(FILES)
 
 
 def test_help_lists_every_command_and_wrong_usage_exits_2():

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from patchdiff_hub.hub import control
+from patchdiff_hub.hub.commands import serve
 from patchdiff_hub.hub.home import Home
 from patchdiff_hub.protocol.refusals import Refusal, SetupError
 from support.hubs import PATCHDIFF, HubProcess, environment, make_repo, run, wait_until
@@ -128,3 +129,10 @@ def test_what_cannot_start_says_what_to_do(tmp_path, database_url, create_databa
             done = run(PATCHDIFF, "serve", *args, cwd=tmp_path, env=env)
             assert (done.returncode, said in done.stderr) == (status, True), done.stderr
             assert "Traceback" not in done.stderr
+
+
+def test_the_manual_has_every_setting():
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    for option in serve.command.params[1:]:
+        variables = [option.envvar] if isinstance(option.envvar, str) else option.envvar
+        assert all(f"`{name}`" in manual for name in (*option.opts, *variables)), option.opts
