@@ -10,9 +10,10 @@ from functools import lru_cache
 
 from patchdiff_hub.protocol.refusals import invalid
 
-GLOB_CHARS = 16_384  # With its braces expanded. More would take too long to compile.
+GLOB_CHARS = 8_192  # With its braces expanded. More would take too long to compile.
+GLOB_CHOICES = 64  # Each is tried on every path.
 
-_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]])*+\]|\*+|.", re.DOTALL)
+_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]]){0,200}+\]|\*+|.", re.DOTALL)
 _MEMBER = re.compile(r"\[:(\w+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _BRACES = re.compile(r"(?<!\\)\{([^{},]*+,[^{}]*+)\}")
 POSIX_CLASSES = {
@@ -99,20 +100,18 @@ def _one_of(members: str) -> str:
     return f"[^/{ranges}]" if inverted else f"(?!/)[{ranges}]"
 
 
-def _expand(glob: str) -> set[str]:
-    pending, expanded, chars = [glob], set(), len(glob)
+def _expand(glob: str) -> list[str]:
+    pending, expanded = [glob], list[str]()
     while pending:
-        if chars > GLOB_CHARS:
+        choices = pending + expanded
+        if len(choices) > GLOB_CHOICES or sum(map(len, choices)) > GLOB_CHARS:
             raise invalid("That glob is too long or has too many alternatives. Use a simpler one.")
         glob = pending.pop()
         if braces := _BRACES.search(glob):
-            for choice in braces[1].split(","):
-                pending.append(glob[: braces.start()] + choice + glob[braces.end() :])
-                chars += len(pending[-1]) + 1
-                if chars > GLOB_CHARS:
-                    break
+            before, after = glob[: braces.start()], glob[braces.end() :]
+            pending += [before + choice + after for choice in braces[1].split(",", GLOB_CHOICES)]
         else:
-            expanded.add(glob)
+            expanded.append(glob)
     return expanded
 
 
@@ -121,7 +120,7 @@ def _choice(glob: str) -> str:
     if body in ("", "."):
         return ".+"
     depth = "" if "/" in glob.rstrip("/") else "**/"
-    literal = re.escape(body) + "(?:/.+)?"
+    literal = re.escape(body) + ("/.+" if glob.endswith("/") else "(?:/.+)?")
     body = re.sub(r"(?<![^/])\*\*(?=[^*/])", "**/*", body)  # `src/**.py` means `src/**/*.py`.
     if glob.endswith("/"):
         return f"{literal}|{translate(f'{depth}{body}/**')}"

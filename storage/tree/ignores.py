@@ -12,6 +12,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from patchdiff_hub.protocol.globs import translate
+from patchdiff_hub.protocol.refusals import busy
 from patchdiff_hub.storage.roots import has_repository
 from patchdiff_hub.storage.tree.repository import Repository
 from patchdiff_hub.storage.tree.stamps import read_regular, stamp
@@ -21,15 +22,13 @@ CACHED_RULE_FILES = 1_024
 CACHED_VERDICTS = 16_384
 CACHED_REPOSITORIES = 256
 
-_PATTERN = re.compile(r"(?: *+(?:\\.|[^ ]))*+")  # A line less its unescaped trailing spaces.
-
 
 class Rules:
     """One ignore file."""
 
     def __init__(self, raw: bytes, ignore_case: bool) -> None:
         lines = raw.removeprefix(BOM_UTF8).decode("latin-1").split("\n")
-        trimmed = (_PATTERN.findall(line.removesuffix("\r"))[0] for line in reversed(lines))
+        trimmed = map(_trim, reversed(lines))
         patterns = [line for line in trimmed if line.strip("!/") and not line.startswith("#")]
         flags = re.ASCII | (re.IGNORECASE if ignore_case else 0)
         # The last matching line decides. Neighbours that decide alike are tried at once.
@@ -111,10 +110,10 @@ def _read(path: str, _state: Hashable, ignore_case: bool, follow: bool) -> Rules
         raw = read_regular(path, RULES_BYTES + 1, follow=follow)
     except (FileNotFoundError, PermissionError):
         return None
-    except OSError:
+    except OSError as error:
         if os.path.islink(path):  # Git does not follow a `.gitignore` that is a symlink.
             return None
-        raise
+        raise busy(f"Cannot read {path}: {error.strerror}.") from error
     # Rules that are too long to apply may guard secrets, so they hide all that is not tracked.
     return _compile(raw if len(raw) <= RULES_BYTES else b"*", ignore_case)
 
@@ -130,6 +129,13 @@ def _verdict(rules: tuple[tuple[int, Rules], ...], path: str) -> bool:
             if expression.fullmatch(relative):
                 return ignores
     return False
+
+
+def _trim(line: str) -> str:
+    """Trailing spaces count only after a backslash."""
+    line = line.removesuffix("\r")
+    kept = line.rstrip(" ")
+    return line[: len(kept) + (len(kept) - len(kept.rstrip("\\"))) % 2]
 
 
 def _expression(line: str) -> str:

@@ -79,8 +79,8 @@ def install(tree: Tree, save_id: str, steps: Sequence[Step]) -> list[str]:
         with refusing_failures(step.path):
             if step.path in slots:
                 done = _Exchange(tree, step, slots[step.path]).install()
-            else:
-                done = _state(tree.root / step.path) == step.after
+            else:  # With no plan, a change of mode alone cannot be confirmed.
+                done = _state(tree.root / step.path) == step.after != step.before
         if not done:
             left_alone.append(step.path)
     with refusing_failures(str(tree.root)):

@@ -18,6 +18,7 @@ from patchdiff_hub.protocol.search import SearchQuery, bad_pattern
 from patchdiff_hub.storage.tree import git
 
 GREP_THREADS = min(os.cpu_count() or 1, 8)  # Past this, the disk cache is the limit.
+RUN_ITEMS = 100  # More would rule out no more files, and the pattern must fit in an argument.
 REPEAT_COUNT = 255  # PCRE copies a group for each repeat that it must count.
 
 _parser = import_module("re._parser")  # Private, and the only exact reading of the syntax.
@@ -78,7 +79,7 @@ class _Loosener:
                 runs.append([])
             else:
                 runs[-1].append(item)
-        run = max(map(_trimmed, runs), key=_least_length)
+        run = max((_trimmed(run[:RUN_ITEMS]) for run in runs), key=_least_length)
         return self._sequence(run) if _least_length(run) else None
 
     def _sequence(self, items: list[Item]) -> str | None:
@@ -145,8 +146,11 @@ def _members(item: Item) -> tuple[frozenset[int], bool]:
 
 
 def _trimmed(run: list[Item]) -> list[Item]:
-    """A repeat at the start need only match its minimum, which spares git a quadratic scan."""
+    """Git skips fast to a word, but tries a leading class or repeat at every byte."""
     for index, (kind, value) in enumerate(run):
+        precedes_word = [str(item[0]) for item in run[index + 1 : index + 5]] == ["LITERAL"] * 4
+        if precedes_word and str(kind) not in ("LITERAL", "AT", "SUBPATTERN", "BRANCH"):
+            return run[index + 1 :]
         if str(kind).endswith("_REPEAT"):
             if value[0]:
                 return [(kind, (value[0], value[0], value[2])), *run[index + 1 :]]
