@@ -1,9 +1,13 @@
 """Checks on what goes into the graph. Each refusal names the field given as `where`."""
 
+import dataclasses
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
+from uuid import UUID
 
+import orjson
 import regex
 
 from patchdiff_hub.protocol.arguments import check_storable
@@ -17,6 +21,15 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 def is_uuid(text: str) -> bool:
     return _UUID.fullmatch(text) is not None
+
+
+def check_node_id(text: str, where: str) -> UUID:
+    if not is_uuid(text):
+        raise invalid(
+            f"`{where}` must be a node's full UUID, not {text[:60]!r}. To link a node that does "
+            "not exist yet, give add_node a `parent_id`: it makes the node and the edge together."
+        )
+    return UUID(text)
 
 
 def check_text(value: Any, where: str, high: int = limits.STRING_CHARS) -> str:
@@ -63,6 +76,10 @@ def check_metadata(value: Any, where: str) -> Json:
         raise invalid(f"`{where}` must be an object.")
     check_storable(value, where)
     check_size(value, where)
+    try:
+        orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        raise invalid(f"`{where}` holds a number past 64 bits. Send it as a string.") from None
     for key, item in value.items():
         if item is None:
             continue
@@ -78,8 +95,21 @@ def check_metadata(value: Any, where: str) -> Json:
     return value
 
 
+def typed_metadata(metadata: Json) -> Json:
+    """Models often send a number or a list as a JSON string. Decode those of the known keys."""
+    typed = dict(metadata)
+    for key in ("confidence", "files", "tags"):
+        if isinstance(typed.get(key), str):
+            with suppress(orjson.JSONDecodeError):
+                typed[key] = orjson.loads(typed[key])
+    return typed
+
+
 def check_size(value: Any, where: str = "") -> None:
-    """Bound each string and list in decoded JSON, and the sum of them all."""
+    """Bound each string and list in decoded JSON or parsed arguments, and the sum of them all.
+
+    An argument called `title`, at any depth, is checked as one.
+    """
     if _chars(value, where) > limits.CALL_CHARS:
         whole = f"`{where}`" if where else "This call"
         raise invalid(f"{whole} holds more than {limits.CALL_CHARS:,} characters. Split it up.")
@@ -88,8 +118,12 @@ def check_size(value: Any, where: str = "") -> None:
 def _chars(value: Any, where: str) -> int:
     if isinstance(value, str):
         return len(check_text(value, where))
+    prefix = f"{where}." if where else ""
+    if dataclasses.is_dataclass(value):
+        if (title := getattr(value, "title", None)) is not None:
+            check_title(title, f"{prefix}title")
+        return sum(_chars(item, prefix + name) for name, item in vars(value).items())
     if isinstance(value, dict):
-        prefix = f"{where}." if where else ""
         return sum(len(key) + _chars(item, prefix + key[:80]) for key, item in value.items())
     if isinstance(value, list):
         if len(value) > limits.ARRAY_ITEMS:

@@ -44,6 +44,10 @@ CREATE INDEX nodes_by_branch ON decision_nodes (workspace_id, branch, inserted_a
 WHERE deleted_at IS NULL;
 CREATE INDEX nodes_by_trigram ON decision_nodes USING gin (search_text gin_trgm_ops);
 CREATE INDEX nodes_by_word ON decision_nodes USING gin (search_vector);
+CREATE INDEX nodes_by_file ON decision_nodes USING gin ((metadata -> 'files'))
+WITH (fastupdate = off) WHERE metadata ? 'files';
+CREATE INDEX nodes_by_commit ON decision_nodes (lower(left(metadata ->> 'commit', 7)))
+WHERE metadata ? 'commit';
 
 -- An edge of a deleted node keeps its row, so that restoring the node restores the edge.
 CREATE TABLE decision_edges (
@@ -311,3 +315,19 @@ FOR EACH STATEMENT EXECUTE FUNCTION announce_messages();
 -- A time as every reply gives it.
 CREATE FUNCTION rfc3339(moment timestamptz) RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
 RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"');
+
+-- `= ANY`, except that for one workspace it is inlined as `=`, which keeps an index's order.
+CREATE FUNCTION among(workspace_id uuid, ids uuid[]) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN cardinality(ids) = 1 THEN workspace_id = ids[1] ELSE workspace_id = ANY(ids) END;
+
+CREATE FUNCTION is_retired(node_type text, status text) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN node_type = 'observation' AND status IN ('superseded', 'abandoned');
+
+-- Direct SQL may have stored anything under "files".
+CREATE FUNCTION files_of(metadata jsonb) RETURNS SETOF text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 2
+RETURN jsonb_array_elements_text(
+    CASE jsonb_typeof(metadata -> 'files') WHEN 'array' THEN metadata -> 'files' END
+);

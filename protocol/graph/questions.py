@@ -1,0 +1,73 @@
+"""What a question asks for, worked out from its words alone."""
+
+from dataclasses import dataclass
+
+import regex
+
+from patchdiff_hub.protocol.graph import words
+
+TERMS = 8
+TERM_CHARS = 200
+
+# A word, or a path or dotted name kept whole. "C++" keeps its signs.
+_WORD = regex.compile(r"\w+(?:[./\\-]+\w+)*\+*")
+_IDEOGRAPH = regex.compile(r"[\p{Han}\p{Hangul}]")  # Two of these make a word.
+_CUE_WORDS = frozenset[str]().union(*words.CUES.values())
+_LISTING_WORDS = {*words.TYPE_WORDS, *words.STATUS_WORDS, *words.RECENCY_WORDS}
+
+
+@dataclass(frozen=True)
+class Question:
+    terms: list[str]  # To search for. With none, the question lists nodes by type and status.
+    route_terms: list[str]  # The words that steer the search.
+    routes: list[str]
+    node_types: list[str]
+    statuses: list[str]
+    phrase: str  # All the words that count, to compare with titles.
+
+    def distinctive(self, unmatched: list[str]) -> list[str]:
+        """Those words whose absence means that the graph does not know the subject."""
+        return [
+            term
+            for term in unmatched
+            if term not in words.ORDINARY_WORDS and term not in self.route_terms
+        ]
+
+
+def keywords(text: str) -> list[str]:
+    """The first few distinct words that say what a text is about."""
+    return _most_telling(_significant(text))
+
+
+def understand(text: str) -> Question:
+    significant = _significant(text)
+    steering = [word for word in significant if word in _CUE_WORDS or word in _LISTING_WORDS]
+    terms = [word for word in significant if word not in steering]
+    if not _LISTING_WORDS.intersection(steering):
+        terms = terms or steering
+    elif words.ORDINARY_WORDS.issuperset(terms):
+        terms = []  # As in "list the goals that we are working on".
+    terms = _most_telling(terms)
+    return Question(
+        terms,
+        steering,
+        [route for route, cues in words.CUES.items() if cues.intersection(steering)],
+        [words.TYPE_WORDS[word] for word in steering if word in words.TYPE_WORDS],
+        [status for word in steering for status in words.STATUS_WORDS.get(word, ())],
+        " ".join(word for word in significant if word in terms or word in steering),
+    )
+
+
+def _significant(text: str) -> list[str]:
+    found = dict.fromkeys(word[:TERM_CHARS] for word in _WORD.findall(text.lower()))
+    return [
+        word
+        for word in found
+        if len(word) >= (2 if _IDEOGRAPH.match(word) else 3) and word not in words.STOP_WORDS
+    ]
+
+
+def _most_telling(terms: list[str]) -> list[str]:
+    """In their order. Where there are too many, ordinary words go first."""
+    kept = set(sorted(terms, key=lambda term: term in words.ORDINARY_WORDS)[:TERMS])
+    return [term for term in terms if term in kept]

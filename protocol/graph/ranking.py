@@ -1,0 +1,134 @@
+"""The order of `ask_graph`'s answer: text matches, then what the graph puts beside them."""
+
+import heapq
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from patchdiff_hub.protocol.graph.questions import Question
+
+FUSION_RANKS = 60  # The usual constant of reciprocal rank fusion.
+ANCHOR_NODES = 15
+LEADING_NODES = 5
+NEIGHBOUR_NODES = 24
+UNSURE_NODES = 3  # All that is worth reading when the question's subject is not in the graph.
+HOPS = 2
+HISTORY_HOPS = 4  # Decision, observation, revisit, new decision.
+
+ASKED_FOR_BOOST = 1.08  # For the type or status that a question names: about five places.
+ANCHOR_DECAY = 0.8  # Of an anchor's pull on its neighbours, from one place to the next.
+STEP = 0.4  # What one edge leaves of that pull,
+CUED_STEP = 0.9  # and an edge that the question points to.
+
+# For each route, the edge types and the node types and statuses that it seeks.
+SOUGHT = {
+    "rationale": {"chosen", "rejected", "decision", "option", "goal"},
+    "history": {"revisit", "superseded", "abandoned"},
+    "dependency": {"requires", "blocks", "enables"},
+    "outcome": {"outcome"},
+}
+# What it passes through on its way there.
+PASSED = {"history": {"observation", "decision", "outcome"}, "outcome": {"action"}}
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    id: UUID
+    node_type: str
+    status: str
+    retired: bool
+    in_scope: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    source: UUID
+    edge_type: str
+    direction: str  # `out` along the edge, or `in` against it.
+    node: Candidate
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    node: Candidate
+    score: float
+    reached_by: str
+    path: tuple[Step, ...] = ()  # From an anchor.
+
+
+@dataclass
+class Expansion:
+    neighbours: list[Result] = field(default_factory=list)
+    rounds: int = 0
+    truncated_rounds: int = 0
+    stop_reason: str = "depth_cap"
+
+
+def fuse(question: Question, rankings: Iterable[Sequence[Candidate]]) -> list[Result]:
+    """One order from several. A node that leads two rankings scores about 1."""
+    scores: dict[Candidate, float] = {}
+    for ranking in rankings:
+        for rank, node in enumerate(ranking, 1):
+            asked_for = node.node_type in question.node_types or node.status in question.statuses
+            share = (ASKED_FOR_BOOST if asked_for else 1) / (FUSION_RANKS + rank)
+            scores[node] = scores.get(node, 0) + share * (FUSION_RANKS + 1) / 2
+    results = (Result(node, score, "text") for node, score in scores.items())
+    return sorted(results, key=lambda result: -result.score)
+
+
+def depth_cap(question: Question) -> int:
+    return HISTORY_HOPS if "history" in question.routes else HOPS
+
+
+def expand(
+    question: Question, anchors: Sequence[Result], steps_from: Callable[[list[UUID]], list[Step]]
+) -> Expansion:
+    """A beam search from the anchors, which fades more slowly where the question points."""
+    expansion = Expansion()
+    frontier = {
+        anchor.node.id: Result(anchor.node, anchor.score * ANCHOR_DECAY**place, "text")
+        for place, anchor in enumerate(anchors)
+    }
+    seen = set(frontier)
+    while frontier and expansion.rounds < depth_cap(question):
+        expansion.rounds += 1
+        reached: dict[UUID, Result] = {}
+        for step in steps_from(list(frontier)):
+            if step.node.id not in seen:
+                result = _follow(question, frontier[step.source], step)
+                if result.score > reached.setdefault(step.node.id, result).score:
+                    reached[step.node.id] = result
+        expansion.truncated_rounds += len(reached) > NEIGHBOUR_NODES
+        frontier = {result.node.id: result for result in _best(reached.values())}
+        seen |= frontier.keys()
+        expansion.neighbours += frontier.values()
+
+    in_scope = [result for result in expansion.neighbours if result.node.in_scope]
+    expansion.neighbours = _best(in_scope)
+    if len(in_scope) > NEIGHBOUR_NODES:
+        expansion.stop_reason = "node_budget"
+    elif not frontier:
+        expansion.stop_reason = "frontier_exhausted"
+    return expansion
+
+
+def arrange(anchors: list[Result], neighbours: list[Result]) -> list[Result]:
+    return anchors[:LEADING_NODES] + neighbours + anchors[LEADING_NODES:]
+
+
+def _follow(question: Question, start: Result, step: Step) -> Result:
+    # "rejected" is both an edge type and a status, and means the same either way.
+    traits = {step.edge_type, step.node.node_type, step.node.status}
+    path = (*start.path, step)
+    for route in question.routes:
+        if traits & SOUGHT[route]:
+            return Result(step.node, start.score * CUED_STEP, route, path)
+    on_the_way = step.node.node_type in question.node_types or any(
+        traits & PASSED.get(route, set()) for route in question.routes
+    )
+    fade = (STEP + CUED_STEP) / 2 if on_the_way else STEP
+    return Result(step.node, start.score * fade, "context", path)
+
+
+def _best(results: Iterable[Result]) -> list[Result]:
+    return heapq.nlargest(NEIGHBOUR_NODES, results, key=lambda result: result.score)

@@ -1,0 +1,59 @@
+"""The agents' message board. Within a workspace, ids rise in commit order, so polls miss nothing."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from patchdiff_hub.protocol.callers import Caller
+from patchdiff_hub.protocol.graph.mentions import mentions
+from patchdiff_hub.protocol.refusals import Json, Refusal
+from patchdiff_hub.storage import workspaces
+from patchdiff_hub.storage.database import Connection, load_queries
+from patchdiff_hub.storage.graph import audit
+from patchdiff_hub.storage.graph.rows import rows
+
+SQL = load_queries(__file__)
+
+
+@dataclass(frozen=True)
+class Message:
+    author: str
+    subject: str
+    body: str
+    branch: str | None
+    reply_to: int | None
+
+
+def post(
+    connection: Connection, workspace_name: str, caller: Caller, message: Message
+) -> tuple[UUID, Json]:
+    """Call this in a transaction. Returns the workspace's id with the reply."""
+    workspace = workspaces.find_or_create(connection, workspace_name)
+    connection.execute(SQL["take_turn"], [workspace.id])
+    mentioned = mentions(f"{message.subject}\n{message.body}")
+    posted = rows(
+        connection, SQL["post"], workspace=workspace.id, mentions=mentioned, **vars(message)
+    )
+    if not posted:
+        raise Refusal(
+            "not_found",
+            f"`reply_to`: {workspace.name} has no message {message.reply_to}. See read_messages.",
+        )
+    audit.record(connection, workspace.id, caller, "post_message", {"id": posted[0]["id"]})
+    return workspace.id, posted[0]
+
+
+def read(
+    connection: Connection, workspace_name: str, *, since_id: int, limit: int, **filters: object
+) -> Json:
+    """Oldest first. `latest_id` is the `since_id` of the next call."""
+    found = rows(
+        connection,
+        SQL["read"],
+        workspace=workspace_name,
+        since_id=since_id,
+        limit=limit + 1,
+        **filters,
+    )
+    page = found[:limit]
+    latest_id = page[-1]["id"] if page else since_id
+    return {"messages": page, "latest_id": latest_id, "truncated": len(found) > limit}

@@ -1,0 +1,113 @@
+"""Finding nodes: by id, by filter, and by the files that they name."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+import orjson
+
+from patchdiff_hub.protocol.graph import limits
+from patchdiff_hub.protocol.refusals import Json, Refusal
+from patchdiff_hub.protocol.text import timestamp
+from patchdiff_hub.storage.database import Connection, load_queries
+from patchdiff_hub.storage.graph.rows import containing, rows
+
+SQL = load_queries(__file__)
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    id: UUID
+    workspace_id: UUID
+    change_id: str
+    node_type: str
+    title: str
+    description: str | None
+    status: str
+    deleted_at: datetime | None
+
+
+def require_live(node: Node | None, where: str, node_id: UUID) -> Node:
+    if node is None:
+        raise Refusal(
+            "not_found",
+            f"`{where}`: no node has the id {node_id}. A change id is not a node's id; "
+            "query_nodes gives both.",
+        )
+    if node.deleted_at:
+        when = timestamp(node.deleted_at)
+        raise Refusal("deleted", f"`{where}`: node {node.id} was deleted at {when}. Use another.")
+    return node
+
+
+def locate(
+    connection: Connection, node_id: UUID, where: str, visible: Callable[[str], bool]
+) -> str:
+    """The workspace of a live node. One that the caller may not see is as good as absent."""
+    node, workspace = None, ""
+    for workspace, *columns in connection.execute(SQL["by_id"], [node_id]):
+        node = Node(*columns) if visible(workspace) else None
+    require_live(node, where, node_id)
+    return workspace
+
+
+def show(connection: Connection, node_id: UUID) -> Json:
+    (node,) = rows(connection, SQL["show"], id=node_id)
+    for part, most in (
+        ("edges_from", limits.SHOWN_EDGES),
+        ("edges_to", limits.SHOWN_EDGES),
+        ("documents", limits.ARRAY_ITEMS),
+        ("themes", limits.ARRAY_ITEMS),
+        ("commits", limits.SHOWN_COMMITS),
+    ):
+        found = rows(
+            connection, SQL[part], id=node_id, workspace=node["workspace_id"], limit=most + 1
+        )
+        node[part] = found[:most]
+        if len(found) > most:
+            node["truncated"] = True
+    node["related"] = rows(
+        connection,
+        SQL["related"],
+        id=node_id,
+        workspace=node.pop("workspace_id"),
+        files=node.pop("files"),
+        commit=node.pop("commit"),
+        limit=limits.RELATED_NODES,
+    )
+    return node
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    node_type: str | None = None
+    status: str | None = None
+    branch: str | None = None
+    search: str | None = None
+    file: str | None = None
+    exclude_retired: bool = False
+    limit: int
+
+
+def query(connection: Connection, workspaces: Sequence[UUID], wanted: Filter) -> Json:
+    """The newest nodes that pass every filter."""
+    pattern = containing(wanted.search) if wanted.search else None
+    (found,) = rows(
+        connection, SQL["query"], workspaces=list(workspaces), pattern=pattern, **vars(wanted)
+    )
+    reply = {
+        "count": min(found["count"], wanted.limit),
+        "truncated": found["count"] > wanted.limit,
+        "nodes": orjson.Fragment(found["nodes"]),
+    }
+    if wanted.file:
+        reply["file_node_count"] = found["count"]
+        reply["decisions_above"] = rows(
+            connection,
+            SQL["decisions_above"],
+            ids=found["ids"] or "{}",
+            edges=limits.DECISIONS_ABOVE_EDGES,
+            limit=limits.DECISIONS_ABOVE_NODES,
+        )
+    return reply

@@ -1,0 +1,31 @@
+"""Workspaces and branches at a glance."""
+
+from collections.abc import Callable, Sequence
+from uuid import UUID
+
+from patchdiff_hub.protocol.refusals import Json
+from patchdiff_hub.storage.database import Connection, load_queries
+from patchdiff_hub.storage.graph.rows import rows
+
+SQL = load_queries(__file__)
+
+
+def begin_snapshot(connection: Connection) -> None:
+    """Make the transaction that has just begun see one moment throughout."""
+    connection.execute(SQL["begin_snapshot"])
+
+
+def workspace_ids(connection: Connection, visible: Callable[[str], bool]) -> list[UUID]:
+    return [key for key, name in connection.execute(SQL["workspaces"]) if visible(name)]
+
+
+def sizes(connection: Connection, workspaces: Sequence[UUID]) -> list[Json]:
+    """Each workspace's live nodes and edges, largest first."""
+    return rows(connection, SQL["sizes"], workspaces=list(workspaces))
+
+
+def branches(connection: Connection, workspace: UUID, limit: int) -> tuple[int, list[Json]]:
+    """How many branches have nodes, and the last node of those written to most recently."""
+    found = rows(connection, SQL["branches"], workspace=workspace, limit=max(limit, 1))
+    totals = [branch.pop("total") for branch in found]
+    return max(totals, default=0), found[:limit]
