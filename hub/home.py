@@ -55,6 +55,9 @@ class Home:
         try:
             # Others may pass through, since PostgreSQL runs as another user under root.
             self.path.mkdir(mode=0o711, parents=True, exist_ok=True)
+            if not any(self.path.iterdir()):
+                # Inside a repository, this keeps the token from git and so from agents too.
+                (self.path / ".gitignore").write_text("*\n")
             return open(self.path / name, "a+", encoding="utf-8", opener=_owner_only)
         except OSError as error:
             raise SetupError(

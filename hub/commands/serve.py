@@ -1,6 +1,5 @@
 """`patchdiff serve`. What is slow to import waits until PostgreSQL is already starting."""
 
-import importlib
 import os
 import signal
 import sys
@@ -140,9 +139,15 @@ def _open_database(stack: ExitStack, home: Home, given_url: str | None) -> str:
         schema.check(url)
         return url
     # This thread mostly waits for PostgreSQL, so another can import the server meanwhile.
-    importing = threading.Thread(target=importlib.import_module, args=["patchdiff_hub.hub.running"])
+    importing = threading.Thread(target=_import_server)
     importing.start()
     url = stack.enter_context(postgres.embedded(home.path)).url
     schema.migrate(url)
     importing.join()
     return url
+
+
+def _import_server() -> None:
+    from patchdiff_hub.hub import catalogue, running  # noqa: F401
+
+    catalogue.tools_of("full")

@@ -14,7 +14,7 @@ from patchdiff_hub.hub import control
 from patchdiff_hub.hub.commands import serve
 from patchdiff_hub.hub.home import Home
 from patchdiff_hub.protocol.refusals import Refusal, SetupError
-from support.hubs import PATCHDIFF, HubProcess, environment, make_repo, run, wait_until
+from support.hubs import PATCHDIFF, HubProcess, environment, git, make_repo, run, wait_until
 
 
 def mode_of(path):
@@ -29,6 +29,13 @@ def test_only_the_owner_can_read_the_token_or_add_a_root(hub):
     assert hub.url in hub.log
     assert "patchdiff setup" in hub.log
     assert hub.token not in hub.log
+
+
+def test_a_home_inside_a_repository_stays_out_of_git(tmp_path):
+    home = Home(make_repo(tmp_path) / "hub")
+    with home.lock():
+        assert len(home.token()) >= 32
+    assert git(tmp_path, "status", "--porcelain") == ""
 
 
 def test_a_second_hub_names_the_first_which_keeps_serving(hub):
