@@ -15,7 +15,6 @@ WANTS_JSON = "patchdiff.json"  # A key of click's `Context.meta`.
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        # A module whose name would be a keyword ends in an underscore.
         return sorted(self._modules())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
@@ -27,8 +26,13 @@ class Commands(click.Group):
 
     @staticmethod
     def _modules() -> dict[str, str]:
+        """The modules by command: `import_` is `import`, and `lock_scope` is `lock-scope`."""
         names = (module.name for module in pkgutil.iter_modules(commands.__path__))
-        return {name.removesuffix("_"): name for name in names if not name.startswith("_")}
+        return {
+            name.removesuffix("_").replace("_", "-"): name
+            for name in names
+            if not name.startswith("_")
+        }
 
     def invoke(self, ctx: click.Context) -> Any:
         """Turn what the user can mend into a message and exit status 1."""
