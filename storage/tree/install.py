@@ -36,6 +36,7 @@ __all__ = [
     "Write",
     "adopt",
     "clean",
+    "entered",
     "install",
     "lock_root",
     "stage",
@@ -77,10 +78,8 @@ def install(tree: Tree, save_id: str, steps: Sequence[Step]) -> list[str]:
     left_alone = []
     for step in _deletions_first(steps):
         with refusing_failures(step.path):
-            if step.path in slots:
-                done = _Exchange(tree, step, slots[step.path]).install()
-            else:  # With no plan, a change of mode alone cannot be confirmed.
-                done = _state(tree.root / step.path) == step.after != step.before
+            slot = slots.get(step.path)
+            done = _Exchange(tree, step, slot).install() if slot else _looks_done(tree, step)
         if not done:
             left_alone.append(step.path)
     with refusing_failures(str(tree.root)):
@@ -98,6 +97,24 @@ def undo(tree: Tree, save_id: str, steps: Sequence[Step]) -> None:
                 _Exchange(tree, step, slots[step.path]).undo()
     with refusing_failures(str(tree.root)):
         shelves.sync()
+
+
+def entered(tree: Tree, save_id: str, steps: Sequence[Step]) -> set[str]:
+    """The paths where the save has displaced the old file, whatever a person did there since.
+
+    Ask after `install` or `undo`, and before `clean`.
+    """
+    with refusing_failures(str(tree.root)):
+        slots = Shelves(tree, save_id, (step.path for step in steps)).slots()
+        return {
+            step.path
+            for step in steps
+            if (
+                _Exchange(tree, step, slots[step.path]).has_entered()
+                if step.path in slots
+                else _looks_done(tree, step)
+            )
+        }
 
 
 def clean(tree: Tree, save_id: str, steps: Sequence[Step]) -> None:
@@ -146,6 +163,12 @@ class _Exchange:
             renames.move(self._hollow, self._target)
         _remove_empty_parents(self._target, self._slot.new_directories)
 
+    def has_entered(self) -> bool:
+        in_tree, in_slot = self._states()
+        if in_slot is None and None not in (self._before, self._after):  # Someone emptied the slot.
+            return in_tree == self._after
+        return in_slot != self._after
+
     def _states(self) -> tuple[bytes | None, bytes | None]:
         return _state(self._target, self._mode), _state(self._slot.file, self._mode)
 
@@ -182,6 +205,11 @@ class _Exchange:
                 make_directory(parent)
         if _is_hollow(self._target):
             renames.move(self._target, self._hollow)
+
+
+def _looks_done(tree: Tree, step: Step) -> bool:
+    """For a step whose shelf is gone. A change of mode alone cannot be confirmed."""
+    return _state(tree.root / step.path) == step.after != step.before
 
 
 def _deletions_first(steps: Sequence[Step]) -> list[Step]:

@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from patchdiff_hub.storage.tree import Tree, renames
-from patchdiff_hub.storage.tree.install import Step, Write, clean, install, stage, undo
+from patchdiff_hub.storage.tree.install import Step, Write, clean, entered, install, stage, undo
 
 OLD = {"edit": b"old", "mode": b"same", "was_file": b"f", "was_dir/x": b"x", "emptied/a/b": b"b"}
 NEW = {"edit": b"new", "mode": b"same", "was_file/y": b"y", "was_dir": b"d", "made/a/b": b""}
@@ -87,6 +87,8 @@ def crash_everywhere(root, phase, recovery):
             assert install(tree, "id", steps) == [], moment
         elif recovery == "undo":
             undo(tree, "id", steps)
+        if recovery != "clean":
+            assert entered(tree, "id", steps) == ({*OLD, *NEW} if recovery == "install" else set())
         clean(tree, "id", steps)
         assert contents(root) == (OLD if recovery == "undo" else NEW), (moment, contents(root))
         assert tree.read("mode").executable == (recovery != "undo"), moment

@@ -12,6 +12,7 @@ from patchdiff_hub.storage.tree import Tree, renames
 from patchdiff_hub.storage.tree.install import (
     Write,
     clean,
+    entered,
     install,
     lock_root,
     stage,
@@ -137,10 +138,13 @@ def test_a_write_between_the_check_and_the_rename_survives(
 def test_undo_keeps_what_a_person_wrote_after_the_install(tmp_path):
     tree, (writes, steps) = lay_out(tmp_path, OLD), plan(OLD, NEW)
     stage(tree, "id", writes)
+    assert entered(tree, "id", steps) == set()
     install(tree, "id", steps)
     theirs = dict.fromkeys(["edit", "made/a/b", "emptied/a/b"], b"person")
     lay_out(tmp_path, theirs)
+    assert entered(tree, "id", steps) == {*OLD, *NEW}
     undo(tree, "id", steps)
+    assert entered(tree, "id", steps) == set(theirs)
     clean(tree, "id", steps)
     assert contents(tmp_path) == OLD | theirs
 
