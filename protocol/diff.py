@@ -73,7 +73,7 @@ def _diff(old: list[str], new: list[str], x: int, y: int, rounds: int, band: int
 
 
 def _cost(hunks: list[Hunk]) -> int:
-    return sum(max(h.old_end - h.old_start, h.new_end - h.new_start) for h in hunks)
+    return sum(hunk.old_end - hunk.old_start for hunk in hunks)
 
 
 def _runs(changed: list[int], x: int, y: int) -> list[Hunk]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 from patchdiff_hub.protocol.diff import diff_lines
 from patchdiff_hub.protocol.merge.lines import (
@@ -105,6 +106,15 @@ class Change:
     def part(self, start: int, end: int, new_start: int, new_end: int) -> "Change":
         """A piece of this change, which cannot slide."""
         return Change(self.base, self.side, start, end, new_start, new_end, start, end)
+
+
+class Piece(NamedTuple):
+    """The lines that take the place of `base[start:end]` in the merged text."""
+
+    start: int
+    end: int
+    lines: list[str]
+    shared: bool = False  # Both sides made it, or some of it.
 
 
 def changes(base: Text, side: Text) -> list[Change]:

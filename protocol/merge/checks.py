@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from patchdiff_hub.protocol.diff import diff_lines
 from patchdiff_hub.protocol.merge.changes import Change, Text
 from patchdiff_hub.protocol.merge.names import Declaration, block_of, declarations, reach, uses
-from patchdiff_hub.protocol.merge.outcomes import quote
+from patchdiff_hub.protocol.merge.outcomes import Fault, duplicate, quote
+from patchdiff_hub.protocol.merge.settings import repeated_settings
 from patchdiff_hub.protocol.merge.words import keeps_structure, shifts, words
 from patchdiff_hub.protocol.symbols import added_error
 
@@ -18,18 +18,10 @@ Changes = list[Change]
 ByWord = dict[str, Changes]
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
-    """A rule that is broken by one change of each side together."""
-
-    present: Change
-    incoming: Change
-    rule: str
-    message: str
-
-
 def faults(path: str, text: str, present: Changes, incoming: Changes, touch: bool) -> list[Fault]:
     """What is wrong with the merged text. `touch` says whether any two changes met."""
+    if present[0].base.language is None:
+        return list(repeated_settings(path, text, present, incoming))
     ours, theirs = shifts(present, incoming)
     found: list[Fault] = []
     twice = ours.gained.keys() & theirs.gained.keys()
@@ -97,8 +89,7 @@ def _duplicates(
     base, present, incoming = map(surplus, (ours.base, ours.side, theirs.side))
     for key, count in now.items():
         if count > max(present[key], incoming[key], present[key] + incoming[key] - base[key]):
-            message = f"Both sides added {quote(key[0])}, so it would be declared twice."
-            yield Fault(*pairs[key], "duplicate", message)
+            yield duplicate(*pairs[key], key[0])
 
 
 def _removed_and_used(

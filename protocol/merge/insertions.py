@@ -2,18 +2,21 @@
 
 from typing import NamedTuple
 
-from patchdiff_hub.protocol.merge.changes import SLIDE_LINES, Change
+from patchdiff_hub.protocol.merge.changes import SLIDE_LINES, Change, Piece
 from patchdiff_hub.protocol.merge.lines import first_filled, level
 from patchdiff_hub.protocol.merge.outcomes import common_line
 from patchdiff_hub.protocol.merge.units import Units, whole_units
 
+SEARCH_LINES = 20_000  # Places tried times lines inserted, in the search for whole units.
 
-class Piece(NamedTuple):
-    """The lines that take the place of `base[start:end]` in the merged text."""
 
+class _Block(NamedTuple):
+    """An insertion of whole units, as made above line `start` of the base."""
+
+    change: Change
     start: int
-    end: int
     lines: list[str]
+    units: Units
 
 
 def units_at(insertion: Change, start: int) -> Units | None:
@@ -23,26 +26,21 @@ def units_at(insertion: Change, start: int) -> Units | None:
 
 
 def join(present: Change, incoming: Change) -> Piece | None:
-    """Both insertions as one, if there is a place where each is whole units."""
+    """Both insertions as one, if they can be made at one place and their order is plain."""
     common = range(max(present.top, incoming.top), min(present.bottom, incoming.bottom) + 1)
     if not common:
         return None
+    tries = min(SLIDE_LINES, 1 + SEARCH_LINES // (len(present.new) + len(incoming.new)))
     likely = [start for start in (present.start, incoming.start) if start in common]
-    for start in dict.fromkeys([*likely, *reversed(common[-SLIDE_LINES:])]):
-        if found := _distinct_units(present, incoming, start):
-            blocks = [(_lines_at(present, start), found[0]), (_lines_at(incoming, start), found[1])]
-            if _goes_first(incoming, found[1], present, found[0], common[0]):
-                blocks.reverse()
-            return Piece(start, start, _with_comma(*blocks[0]) + blocks[1][0])
-
-    # After a last entry with no comma, a diff sees `},` `{` `x` inserted above the old `}`.
-    start = common[-1]
-    if start < len(present.base.lines):
-        closer = present.base.lines[start].rstrip() + ",\n"
-        ours, theirs = _lines_at(present, start), _lines_at(incoming, start)
-        if ours[0] == theirs[0] == closer and _distinct_units(present, incoming, start + 1):
-            return Piece(start, start, ours + theirs)
-    return None
+    for start in dict.fromkeys([*likely, *reversed(common[-tries:])]):
+        if piece := _spacing(present, incoming, start):
+            return piece
+        for outer, inner in (present, incoming), (incoming, present):
+            if _holds(outer, inner, start):
+                return Piece(start, start, _lines_at(outer, start), shared=True)
+        if blocks := _blocks(present, incoming, start):
+            return _both(*blocks, common[0])
+    return _after_last_entry(present, incoming, common[-1])
 
 
 def _lines_at(insertion: Change, start: int) -> list[str]:
@@ -50,38 +48,88 @@ def _lines_at(insertion: Change, start: int) -> list[str]:
     return insertion.side.lines[insertion.new_start + step : insertion.new_end + step]
 
 
-def _distinct_units(present: Change, incoming: Change, start: int) -> tuple[Units, Units] | None:
+def _blocks(present: Change, incoming: Change, start: int) -> tuple[_Block, _Block] | None:
     if not (theirs := units_at(incoming, start)) or not (ours := units_at(present, start)):
         return None
-    if common := ours.outermost & theirs.outermost:
-        raise common_line(min(common))
-    return ours, theirs
+    return (
+        _Block(present, start, _lines_at(present, start), ours),
+        _Block(incoming, start, _lines_at(incoming, start), theirs),
+    )
 
 
-def _goes_first(later: Change, units: Units, earlier: Change, others: Units, start: int) -> bool:
+def _spacing(present: Change, incoming: Change, start: int) -> Piece | None:
+    """Blank lines alone go with any insertion, and count once if that brings its own."""
+    ours, theirs = _lines_at(present, start), _lines_at(incoming, start)
+    for blanks, other in (ours, theirs), (theirs, ours):
+        if not first_filled(blanks):
+            has_them = blanks in (other[: len(blanks)], other[-len(blanks) :])
+            return Piece(start, start, other if has_them else ours + theirs)
+    return None
+
+
+def _both(ours: _Block, theirs: _Block, highest: int) -> Piece:
+    start = ours.start
+    if repeated := ours.units.outermost & theirs.units.outermost:
+        rest = [line for line in theirs.lines if line.strip() not in repeated]
+        are_imports = ours.units.kinds == theirs.units.kinds == {"import"}
+        if not are_imports or not repeated <= _one_liners(ours) & _one_liners(theirs):
+            raise common_line(min(repeated))
+        return Piece(start, start, ours.lines + rest, shared=True)
+    first, second = (theirs, ours) if _goes_first(theirs, ours, highest) else (ours, theirs)
+    return Piece(start, start, _with_comma(first) + second.lines)
+
+
+def _one_liners(block: _Block) -> set[str]:
+    """The imports that take one line, which leaves none open."""
+    return {line.strip() for line in block.lines if not line.rstrip().endswith(tuple(",({\\"))}
+
+
+def _holds(outer: Change, inner: Change, start: int) -> bool:
+    """Whether `outer` has all of `inner`, to the letter and as whole definitions or imports."""
+    text = "\n" + "".join(_lines_at(outer, start))
+    part = "".join(_lines_at(inner, start)).strip("\n")
+    at = text.find(f"\n{part}\n")
+    if at < 0 or not (units := units_at(inner, start)):
+        return False
+    if not units.kinds.isdisjoint(("entry", "item", "prose")):
+        return False
+    first = outer.new_start + start - outer.start + text.count("\n", 0, at)
+    return whole_units(outer.side, first, first + part.count("\n") + 1) is not None
+
+
+def _goes_first(later: _Block, earlier: _Block, highest: int) -> bool:
     """Whether the later insertion continues the lines above, which the earlier one leaves.
 
     A method belongs in its class, and not in the function that was added under the class.
     """
-    language = later.base.language
-    lines, other_lines = _lines_at(later, start), _lines_at(earlier, start)
-    if not units.kinds or not others.kinds:
-        return False
-    depth = level(first_filled(lines), language)
-    if "entry" not in units.kinds and depth > level(first_filled(other_lines), language):
+    language, kinds = later.change.base.language, later.units.kinds
+    lines, others = _lines_at(later.change, highest), _lines_at(earlier.change, highest)
+    depth = level(first_filled(later.lines), language)
+    if "entry" not in kinds and depth > level(first_filled(earlier.lines), language):
         return True
-    if language in ("markdown", "toml", None) and any(
-        level(line, language)[1] < depth[1] for line in other_lines
-    ):
+    if any(level(line, language)[1] < depth[1] for line in earlier.lines):
         return True
-    if units.kinds == {"import"} and "import" not in others.kinds:
+    if kinds == {"import"} and "import" not in earlier.units.kinds:
         return True
-    stands_apart = other_lines[0].isspace() and not lines[0].isspace()
-    return stands_apart and units.kinds.isdisjoint(("definition", "entry"))
+    stands_apart = others[0].isspace() and not lines[0].isspace()
+    return stands_apart and kinds.isdisjoint(("definition", "entry"))
 
 
-def _with_comma(lines: list[str], units: Units) -> list[str]:
-    if units.comma is None:
-        return lines
-    data = "".join(lines).encode()
-    return [(data[: units.comma] + b"," + data[units.comma :]).decode()]
+def _with_comma(block: _Block) -> list[str]:
+    if (at := block.units.comma) is None:
+        return block.lines
+    data = "".join(block.lines).encode()
+    return [(data[:at] + b"," + data[at:]).decode()]
+
+
+def _after_last_entry(present: Change, incoming: Change, start: int) -> Piece | None:
+    """After a last entry with no comma, a diff sees `},` `{` `x` inserted above the old `}`."""
+    if start == len(present.base.lines):
+        return None
+    closer = present.base.lines[start].rstrip() + ",\n"
+    ours, theirs = _lines_at(present, start), _lines_at(incoming, start)
+    if not ours[0] == theirs[0] == closer or not (blocks := _blocks(present, incoming, start + 1)):
+        return None
+    if repeated := blocks[0].units.outermost & blocks[1].units.outermost:
+        raise common_line(min(repeated))
+    return Piece(start, start, ours + theirs)

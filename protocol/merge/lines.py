@@ -27,7 +27,7 @@ def substance(lines: Iterable[str]) -> set[str]:
 
 def is_decorator(line: str) -> bool:
     """Whether the line belongs to the definition under it."""
-    return bool(_DECORATOR.match(line))
+    return bool(_DECORATOR.match(line)) and not line.rstrip().endswith((";", "{", "}"))
 
 
 def indent(line: str) -> int:

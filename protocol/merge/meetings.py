@@ -1,11 +1,12 @@
 """The rules for changes of the two sides that overlap or touch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import groupby, pairwise
 
-from patchdiff_hub.protocol.merge.changes import Change, place, split
-from patchdiff_hub.protocol.merge.insertions import Piece, join, units_at
+from patchdiff_hub.protocol.merge.changes import Change, Piece, place, split
+from patchdiff_hub.protocol.merge.imports import merge_imports
+from patchdiff_hub.protocol.merge.insertions import join, units_at
 from patchdiff_hub.protocol.merge.lines import (
     first_filled,
     is_decorator,
@@ -16,17 +17,19 @@ from patchdiff_hub.protocol.merge.lines import (
 from patchdiff_hub.protocol.merge.outcomes import Clash, common_line, quote
 
 
-@dataclass(slots=True)
-class Settled:
-    pieces: list[Piece] = field(default_factory=list)
-    shared: list[Change] = field(default_factory=list)  # What both sides did, in `pieces` once.
-
-
-def settle(present: list[Change], incoming: list[Change]) -> Settled:
+def settle(present: list[Change], incoming: list[Change]) -> list[Piece]:
     """Combine a group of changes that reach one another, or raise Clash."""
-    settled = Settled()
     for change in present + incoming:
         place(change)
+    try:
+        return _by_line(present, incoming)
+    except Clash:
+        if piece := merge_imports(present, incoming):
+            return [piece]
+        raise
+
+
+def _by_line(present: list[Change], incoming: list[Change]) -> list[Piece]:
     for ours, theirs in list(_pairs(present, incoming)):
         if ours.same_as(theirs):
             continue
@@ -34,13 +37,14 @@ def settle(present: list[Change], incoming: list[Change]) -> Settled:
             _step_aside(theirs, ours)
         _check_doubt(ours, theirs)
         _check_doubt(theirs, ours)
-    present, incoming = _take_shared(present, incoming, settled)
+    shared, present, incoming = _take_shared(present, incoming)
+    pieces = [Piece(change.start, change.end, change.new, shared=True) for change in shared]
 
     joined: set[Change] = set()
     for ours, theirs in _pairs(present, incoming):
         if ours.inserts and theirs.inserts and joined.isdisjoint((ours, theirs)):
             if piece := join(ours, theirs):
-                settled.pieces.append(piece)
+                pieces.append(piece)
                 joined.update((ours, theirs))
                 continue
             if ours.start == theirs.start:
@@ -50,16 +54,17 @@ def settle(present: list[Change], incoming: list[Change]) -> Settled:
                     "Both sides inserted at one place, and not only whole definitions, imports, "
                     "entries or prose, so the right order is unknown.",
                 )
-        _check(ours, theirs)
-    settled.pieces += [
-        Piece(change.start, change.end, change.new)
-        for change in present + incoming + settled.shared
-        if change not in joined
-    ]
-    settled.pieces.sort(key=lambda piece: (piece.start, piece.end))
-    if any(above.end > below.start for above, below in pairwise(settled.pieces)):
+        if spacer := _needless_spacer(ours, theirs):
+            joined.add(spacer)
+        else:
+            _check(ours, theirs)
+    for change in present + incoming:
+        if change not in joined:
+            pieces.append(Piece(change.start, change.end, change.new))
+    pieces.sort(key=lambda piece: (piece.start, piece.end))
+    if any(above.end > below.start for above, below in pairwise(pieces)):
         raise _ambiguous()
-    return settled
+    return pieces
 
 
 def _pairs(present: list[Change], incoming: list[Change]) -> Iterator[tuple[Change, Change]]:
@@ -108,14 +113,15 @@ def _ambiguous() -> Clash:
 
 
 def _take_shared(
-    present: list[Change], incoming: list[Change], settled: Settled
-) -> tuple[list[Change], list[Change]]:
-    """Move what both sides did to `settled`, and give what is left of each."""
+    present: list[Change], incoming: list[Change]
+) -> tuple[list[Change], list[Change], list[Change]]:
+    """What both sides did, and what is left of each."""
+    shared = []
     pieces: dict[Change, list[Change]] = {}
     for ours, theirs in _pairs(present, incoming):
         if ours.same_as(theirs):
             pieces[ours] = pieces[theirs] = []
-            settled.shared.append(ours)
+            shared.append(ours)
         elif ours.overlaps(theirs):
             pieces.update({c: split(c) for c in (ours, theirs) if c not in pieces})
 
@@ -124,12 +130,15 @@ def _take_shared(
             (piece.start, piece.end): piece
             for change in side
             for piece in pieces.get(change, ())
-            if not piece.inserts and not (piece.deletes and _folded(piece, change))
+            if not (piece.deletes and _folded(piece, change))
         }
 
     ours_at, theirs_at = by_lines(present), by_lines(incoming)
     alike = [at for at in ours_at if at in theirs_at and ours_at[at].same_as(theirs_at[at])]
-    settled.shared += [ours_at[at] for at in alike]
+    # An insertion is the same change only as part of one: it must adjoin a line changed alike.
+    edges = {edge for start, end in alike if start < end for edge in (start, end)}
+    alike = [(start, end) for start, end in alike if start in edges]
+    shared += [ours_at[at] for at in alike]
     taken = {side[at] for side in (ours_at, theirs_at) for at in alike}
 
     def rest(change: Change) -> Iterator[Change]:
@@ -146,7 +155,7 @@ def _take_shared(
     left = remaining(present), remaining(incoming)
     if taken:
         _check_repeats(*left)
-    return left
+    return shared, *left
 
 
 def _folded(deletion: Change, whole: Change) -> bool:
@@ -166,6 +175,15 @@ def _check_repeats(present: list[Change], incoming: list[Change]) -> None:
         for line in sorted(substance(theirs.new) & places.keys()):
             if not (places[line].inserts and theirs.inserts and places[line].start == theirs.start):
                 raise common_line(line)
+
+
+def _needless_spacer(ours: Change, theirs: Change) -> Change | None:
+    """Blank lines that were put next to lines that the other side deleted, to set them off."""
+    for spacer, deletion in (ours, theirs), (theirs, ours):
+        is_blank = spacer.inserts and not first_filled(spacer.new)
+        if is_blank and deletion.deletes and deletion.start <= spacer.start <= deletion.end:
+            return spacer
+    return None
 
 
 def _check(ours: Change, theirs: Change) -> None:
@@ -227,7 +245,7 @@ def _check_parent(above: Change, below: Change) -> None:
         first_filled(x for x in reversed(lines) if level(x, language) < depth)
         for lines in (above.old, above.new)
     )
-    if bool(was) != bool(now) or (was and not _becomes(was, now, above.new)):
+    if bool(was) != bool(now) or (was and not _becomes(was, now, above)):
         raise _lost_context(line)
 
 
@@ -241,10 +259,12 @@ def _check_decorator(above: Change, below: Change) -> None:
     was, now = first_filled(below.old), first_filled(below.new)
     if is_decorator(now) and not below.inserts:
         now = first_filled(line for line in below.new if not is_decorator(line))
-    if not was or not _becomes(was, now, below.new):
+    if not was or not _becomes(was, now, below):
         raise _lost_context(added)
 
 
-def _becomes(was: str, now: str, lines: list[str]) -> bool:
-    """Whether, of all `lines`, `now` is the one most like `was`."""
-    return bool(now) and likeness(was, now) >= max(likeness(was, line) for line in lines)
+def _becomes(was: str, now: str, change: Change) -> bool:
+    """Whether no other line of the change is more like either of these than they are alike."""
+    rivals = [likeness(was, line) for line in change.new]
+    rivals += [likeness(line, now) for line in change.old]
+    return bool(now) and likeness(was, now) >= max(rivals)

@@ -98,7 +98,8 @@ def _spell(source: Source, owner: Node, name: Node, details: list[Node]) -> tupl
             if name.type == "function_declarator":
                 # A prototype may stand beside the definition, and C++ has overloads.
                 details = name.named_children[1:] if source.language == "cpp" else []
-                details = [*details, owner.children[-1].child(0) or owner.children[-1]]
+                is_prototype = owner.type != "function_definition"
+                details += owner.children[-1:] if is_prototype else []
             name = inner
     spelling = text_of(source, name).strip().strip("\"'`")
     if owner.type == "import_spec":

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from patchdiff_hub.protocol.merge.changes import Change
+
 QUOTE_CHARS = 60
 
 Side = Literal["present", "incoming"]
@@ -33,6 +35,16 @@ class Conflicts:
     regions: tuple[Region, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A rule on the whole file that is broken by one change of each side together."""
+
+    present: Change
+    incoming: Change
+    rule: str
+    message: str
+
+
 class Clash(Exception):
     """A rule forbids combining some changes. It never leaves this package."""
 
@@ -44,6 +56,11 @@ class Clash(Exception):
 def quote(line: str) -> str:
     line = line.strip()
     return f"`{line}`" if len(line) <= QUOTE_CHARS else f"`{line[:QUOTE_CHARS]}…`"
+
+
+def duplicate(present: Change, incoming: Change, name: str) -> Fault:
+    message = f"Both sides added {quote(name)}, so it would be declared twice."
+    return Fault(present, incoming, "duplicate", message)
 
 
 def common_line(line: str) -> Clash:

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from patchdiff_hub.protocol.merge.changes import Change, Text, changes
-from patchdiff_hub.protocol.merge.checks import Fault, faults
-from patchdiff_hub.protocol.merge.insertions import Piece
+from patchdiff_hub.protocol.merge.changes import Change, Piece, Text, changes
+from patchdiff_hub.protocol.merge.checks import faults
 from patchdiff_hub.protocol.merge.lines import substance
 from patchdiff_hub.protocol.merge.meetings import settle
-from patchdiff_hub.protocol.merge.outcomes import Clash, Conflicts, Merged, Region, Side
+from patchdiff_hub.protocol.merge.outcomes import Clash, Conflicts, Fault, Merged, Region, Side
 
 PREFER_ROUNDS = 8  # Dropping a change can uncover another fault; each round parses again.
 
@@ -21,7 +20,7 @@ Changes = list[Change]
 class _Attempt:
     text: str = ""
     regions: list[Region] = field(default_factory=list)
-    shared: Changes = field(default_factory=list)
+    shared: list[Piece] = field(default_factory=list)
     touch: bool = False
 
 
@@ -44,9 +43,7 @@ def merge(
         attempt = _combine(texts, ours, theirs, prefer)
         if attempt.regions:
             return Conflicts(tuple(attempt.regions))
-        found = []
-        if texts[0].language and ours and theirs:
-            found = faults(path, attempt.text, ours, theirs, attempt.touch)
+        found = faults(path, attempt.text, ours, theirs, attempt.touch) if ours and theirs else []
         if not found:
             break
         if prefer is None:
@@ -54,7 +51,7 @@ def merge(
         losers = {fault.incoming if prefer == "present" else fault.present for fault in found}
         ours, theirs = ([c for c in side if c not in losers] for side in (ours, theirs))
         warnings += [f"{fault.message} Check the side that was kept." for fault in found]
-    return Merged(attempt.text, (*warnings, *_shared_warning(attempt.shared)))
+    return Merged(attempt.text, (*warnings, *_shared_warning(texts[0], attempt.shared)))
 
 
 def _combine(
@@ -74,10 +71,10 @@ def _combine(
         attempt.touch = True
         ours, theirs = ([c for c in group if c.side is side] for side in texts[1:])
         try:
-            settled = settle(ours, theirs)
-            _check_moves(settled.shared, present, incoming)
-            pieces = settled.pieces
-            attempt.shared += settled.shared
+            pieces = settle(ours, theirs)
+            shared = [piece for piece in pieces if piece.shared]
+            _check_moves(base, shared, present, incoming)
+            attempt.shared += shared
         except Clash as clash:
             if prefer is None:
                 attempt.regions.append(_region(group, present, incoming, clash))
@@ -111,9 +108,9 @@ def _groups(present: Changes, incoming: Changes) -> Iterator[Changes]:
         yield group
 
 
-def _check_moves(shared: Changes, present: Changes, incoming: Changes) -> None:
+def _check_moves(base: Text, shared: list[Piece], present: Changes, incoming: Changes) -> None:
     """Lines that both sides took away must not come back because one of them only moved them."""
-    gone = substance(line for change in shared if change.deletes for line in change.old)
+    gone = substance(line for p in shared if not p.lines for line in base.lines[p.start : p.end])
     if not gone:
         return
     moved = [
@@ -146,12 +143,12 @@ def _region_of(fault: Fault) -> Region:
     )
 
 
-def _shared_warning(shared: Changes) -> list[str]:
+def _shared_warning(base: Text, shared: list[Piece]) -> list[str]:
     # The comma that each side put after the last entry, to add its own, is not worth a word.
     lines = [
-        change.start + 1
-        for change in shared
-        if "".join(change.old).replace(",", "") != "".join(change.new).replace(",", "")
+        start + 1
+        for start, end, new, _ in shared
+        if "".join(base.lines[start:end]).replace(",", "") != "".join(new).replace(",", "")
     ]
     if not lines:
         return []
