@@ -24,7 +24,7 @@ QUIET_SECONDS = 30  # After this much silence, the hub is asked whether it is st
 MESSAGE_BYTES = 64 * 1024 * 1024  # A save's frame names every file that it wrote.
 POLICY_VIOLATION = 1008
 
-LOST = (OSError, HandshakeError, ConnectionClosed, trio.TooSlowError, trio.BrokenResourceError)
+LOST = (HandshakeError, ConnectionClosed, trio.TooSlowError, trio.BrokenResourceError)
 
 
 @dataclass
@@ -57,30 +57,30 @@ class Follower:
             pause = min(2 * pause, longest)
 
     async def _follow(self, client: HubClient) -> None:
-        failure = None
-        async with trio.open_nursery() as nursery:
-            try:
-                with trio.fail_after(CONNECT_SECONDS):
-                    socket = await self._connect(nursery, client)
+        try:
+            async with trio.open_nursery() as nursery:
+                socket = await self._connect(nursery, client)
                 try:
                     await self._receive(socket)
                 finally:
                     await trio.aclose_forcefully(socket)
-            except Exception as error:  # Carried out of the nursery, which would wrap it.
-                failure = error
-            nursery.cancel_scope.cancel()
-        assert failure
-        raise _explained(failure, client.url)
+        except ExceptionGroup as group:
+            raise _explained(group.exceptions[0], client.url) from None
 
     async def _connect(self, nursery: trio.Nursery, client: HubClient) -> WebSocketConnection:
         query = {"batch": 1} | ({} if self.since is None else {"since": self.since})
-        return await connect_websocket_url(
-            nursery,
-            f"ws{client.url.removeprefix('http')}/events?{urlencode(query)}",
-            client.tls() if client.url.startswith("https") else None,
-            extra_headers=[(key.encode(), text.encode()) for key, text in client.headers.items()],
-            max_message_size=MESSAGE_BYTES,
-        )
+        headers = [(key.encode(), text.encode()) for key, text in client.headers.items()]
+        try:
+            with trio.fail_after(CONNECT_SECONDS):
+                return await connect_websocket_url(
+                    nursery,
+                    f"ws{client.url.removeprefix('http')}/events?{urlencode(query)}",
+                    client.tls() if client.url.startswith("https") else None,
+                    extra_headers=headers,
+                    max_message_size=MESSAGE_BYTES,
+                )
+        except OSError as error:
+            raise HandshakeError(error.__cause__ or error) from None
 
     async def _receive(self, socket: WebSocketConnection) -> None:
         # Knowing the start lets a stream resume even if it is cut before its first frame.
@@ -108,6 +108,6 @@ def _explained(error: Exception, url: str) -> Exception:
     closing = error.reason if isinstance(error, ConnectionClosed) else None
     if closing and closing.code == POLICY_VIOLATION:
         return Refusal("forbidden", str(closing.reason))
-    if isinstance(error, LOST) and not isinstance(error, BrokenPipeError):
-        return SetupError(f"The hub at {url} did not answer. Check that it runs, and its address.")
+    if isinstance(error, LOST):
+        return SetupError(f"The hub at {url} did not answer ({error}). Check that it is running.")
     return error

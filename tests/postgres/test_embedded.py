@@ -90,7 +90,7 @@ def test_a_home_that_is_deleted_and_made_anew_is_empty(tmp_path):
 
 
 def test_a_home_keeps_its_data_when_moved_to_a_long_and_awkward_path(home):
-    moved = home.rename(home.with_name("l'été, \"à\" 100% $HOME " * 6))
+    moved = home.rename(home.with_name('l\'été, "à" 100% $HOME ' * 6))
     try:
         with embedded(moved) as server:
             assert sql(server.url, "TABLE kept") == (42,)
