@@ -2,7 +2,6 @@
 
 import re
 import struct
-from collections.abc import Awaitable, Callable
 from functools import lru_cache
 
 import trio
@@ -15,12 +14,7 @@ from patchdiff_hub.protocol.callers import Grant
 from patchdiff_hub.protocol.events import EVERY_WORKSPACE, SEQ_HEADER
 from patchdiff_hub.protocol.refusals import Refusal
 
-PING_SECONDS = 30  # Clients reconnect after 75 seconds of silence.
-PING = b"\x89\x00"
-
-# Frames are written straight to the connection, a page at a time. Through ASGI each one would cost
-# a system call and about 100 µs for every subscriber.
-Write = Callable[[bytes], Awaitable[None]]
+SWITCH = {"0": False, "false": False, "1": True, "true": True}
 
 
 @socket_route("/events", "read")
@@ -33,20 +27,16 @@ async def events(socket: WebSocket, call: Call) -> None:
             raise Refusal("bad_request", refusal.message) from None
         raise
     since = _since(query.get("since"), workspace)
-    batch = query.get("batch", "0")
-    if batch not in ("0", "1", "false", "true"):
+    batch = SWITCH.get(query.get("batch", "0"))
+    if batch is None:
         raise Refusal("bad_request", "`batch` is 1 for arrays of frames, or 0.")
 
     async with call.hub.listener.subscribe(workspace, since) as subscription:
         start = [(SEQ_HEADER.lower().encode(), b"%d" % subscription.start)]
         await socket.accept(headers=[] if workspace == EVERY_WORKSPACE else start)
-        # It closes a connection that takes nothing for a while, which ends the loop below.
-        write: Write = socket.scope["connection"]._write
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(
-                _send, write, subscription, call.caller.grant, batch in ("1", "true")
-            )
-            nursery.start_soon(_ping, write)
+            nursery.start_soon(_send, socket, subscription, call.caller.grant, batch)
+            # The server pings, and disconnects a subscriber that has stopped reading.
             while (await socket.receive())["type"] != "websocket.disconnect":
                 pass
             nursery.cancel_scope.cancel()
@@ -62,7 +52,7 @@ def _since(given: str | None, workspace: str) -> int | None:
     return int(given)
 
 
-async def _send(write: Write, subscription: Subscription, grant: Grant, batch: bool) -> None:
+async def _send(socket: WebSocket, subscription: Subscription, grant: Grant, batch: bool) -> None:
     async for page in subscription:
         if subscription.workspace != EVERY_WORKSPACE:
             texts = [frame.encoded for frame in page]
@@ -72,13 +62,12 @@ async def _send(write: Write, subscription: Subscription, grant: Grant, batch: b
             continue
         if batch:
             texts = [b"[%b]" % b",".join(texts)]
-        await write(b"".join([_text_header(len(text)) + text for text in texts]))
-
-
-async def _ping(write: Write) -> None:
-    while True:
-        await trio.sleep(PING_SECONDS)
-        await write(PING)
+        if write := socket.scope.get("write"):
+            # One system call for the page. Through ASGI, each frame costs one and about 100 µs.
+            await write(b"".join([_text_header(len(text)) + text for text in texts]))
+        else:
+            for text in texts:
+                await socket.send_text(text.decode())
 
 
 @lru_cache(maxsize=1024)

@@ -5,8 +5,7 @@ from types import SimpleNamespace
 import pytest
 import trio
 
-from patchdiff_hub.hub.routes import events
-from patchdiff_hub.hub.server import connection, serve
+from patchdiff_hub.hub.server import connection, pool, serve
 from patchdiff_hub.hub.service import Settings, open_hub
 from support.events import PATIENCE_SECONDS, Writer, receive, subscriber
 
@@ -21,7 +20,9 @@ async def hub(database_url, tmp_path):
     ):
 
         async def run(task_status):
-            await serve(running, host="127.0.0.1", port=0, stop=trio.Event(), task_status=task_status)
+            await serve(
+                running, host="127.0.0.1", port=0, stop=trio.Event(), task_status=task_status
+            )
 
         yield SimpleNamespace(url=await nursery.start(run), token=TOKEN, listener=running.listener)
         nursery.cancel_scope.cancel()
@@ -43,7 +44,7 @@ async def bare_subscriber(hub):
 
 
 async def test_a_quiet_stream_is_pinged(hub, monkeypatch):
-    monkeypatch.setattr(events, "PING_SECONDS", 0.05)
+    monkeypatch.setattr(pool._Config, "websocket_ping_interval", 0.05)
     with trio.fail_after(PATIENCE_SECONDS):
         async with await bare_subscriber(hub) as stream:
             assert [await stream.receive_some(2) for _ in range(2)] == [b"\x89\x00"] * 2
