@@ -8,8 +8,6 @@ from typing import Any
 
 from patchdiff_hub.protocol.text import timestamp
 
-FORMATS = ("text", "json")
-
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 # Nothing logs these on purpose, but a library's error can quote anything.
 _SECRET = re.compile(r"(?i)(bearer\s+|token=|password=|://[^\s:/@]+:(?=[^\s@]+@)|pdh_)[^\s&@'\"]+")
@@ -18,7 +16,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 def configure(format: str = "text") -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonFormatter() if format == "json" else _TextFormatter())
+    handler.setFormatter(FORMATTERS[format]())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("patchdiff_hub").setLevel(logging.INFO)
     logging.getLogger("mcp").setLevel(logging.ERROR)  # It warns of each malformed request.
@@ -57,3 +55,6 @@ class _TextFormatter(_JsonFormatter):
             _CONTROL.sub(lambda char: repr(char[0])[1:-1], each) for each in [line, *traceback]
         ]
         return "\n    ".join(lines)
+
+
+FORMATTERS = {"text": _TextFormatter, "json": _JsonFormatter}
