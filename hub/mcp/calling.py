@@ -8,8 +8,9 @@ from patchdiff_hub.hub import wire
 from patchdiff_hub.hub.access import Gate
 from patchdiff_hub.hub.calls import Call, Reply, Tool
 from patchdiff_hub.hub.catalogue import PROFILES, tools_of
-from patchdiff_hub.hub.mcp import jsonrpc, revisions
+from patchdiff_hub.hub.mcp import revisions
 from patchdiff_hub.hub.metrics import Metrics
+from patchdiff_hub.protocol import jsonrpc
 from patchdiff_hub.protocol.arguments import nearest
 from patchdiff_hub.protocol.refusals import Json, Refusal, unavailable
 
@@ -51,7 +52,7 @@ class ToolRunner:
             result["structuredContent"] = reply.body
         if revision == revisions.WITH_ENVELOPE:
             result |= ENVELOPE_RESULT
-        return jsonrpc.result(id, result)
+        return {"jsonrpc": "2.0", "id": id, "result": result}
 
     async def _run(self, tool: Tool, call: Call, arguments: Any) -> Reply:
         try:

@@ -9,16 +9,17 @@ import trio
 from starlette.requests import Request
 from starlette.responses import Response
 
+from patchdiff_hub.actors.leases import release_session
 from patchdiff_hub.hub import wire
 from patchdiff_hub.hub.calls import Call
 from patchdiff_hub.hub.catalogue import PROFILES, instructions, tools_of
-from patchdiff_hub.hub.mcp import jsonrpc, revisions, sessions
+from patchdiff_hub.hub.home import RESPONSE_MODES
+from patchdiff_hub.hub.mcp import revisions, sessions
 from patchdiff_hub.hub.mcp.calling import ToolRunner
 from patchdiff_hub.hub.web import Route, json_response, read_body
-from patchdiff_hub.protocol import limits
+from patchdiff_hub.protocol import jsonrpc, limits
 from patchdiff_hub.protocol.refusals import Json, Refusal
 
-RESPONSE_MODES = ("compact", "detailed")
 BATCH_MESSAGES = 16  # Their replies are all held until the last is done.
 
 
@@ -98,12 +99,13 @@ def _initialize(id: int | str, params: Json, profile: str) -> Response:
         "instructions": instructions(profile),
     }
     session = {"Mcp-Session-Id": sessions.new_id(revision, params.get("clientInfo"))}
-    return json_response(jsonrpc.result(id, result), headers=session)
+    return json_response({"jsonrpc": "2.0", "id": id, "result": result}, headers=session)
 
 
 async def _end_session(request: Request, call: Call) -> Response:
     if call.caller.session is None:
         raise Refusal("bad_request", "Name the session to end in the Mcp-Session-Id header.")
+    await release_session(call.hub.database, call.caller.session)
     return Response()
 
 

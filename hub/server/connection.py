@@ -144,6 +144,8 @@ class Connection:
                 if self._between_requests:
                     self._between_requests = False
                     self._reading.deadline = trio.current_time() + HEAD_SECONDS
+                if self._socket and not self._socket.handshake.accepted:
+                    break
                 await self._protocol.handle(RawData(bytes(data)))
                 if self._socket and _has_failed(self._socket):
                     break
@@ -184,6 +186,7 @@ class Connection:
         sent = False
         try:
             if self._broken:
+                await trio.lowlevel.checkpoint()  # Or a loop of writes would hold the whole hub.
                 return
             for start in range(0, len(data), SEND_BYTES):
                 with trio.fail_after(SEND_SECONDS):
@@ -204,7 +207,10 @@ class Connection:
     ) -> Send:
         scope["on_trusted"] = partial(self._on_trusted, self)
         if isinstance(self._protocol.stream, WSStream):
+            if self._protocol.connection.next_event() is not h11.NEED_DATA:
+                raise trio.BrokenResourceError  # A frame came before the handshake's answer.
             self._socket = self._protocol.stream
+            scope["write"] = self._write  # For a route that sends many frames at once.
             # Compression costs 300 KB a socket, and a small frame can inflate a thousandfold.
             self._socket.handshake.extensions = None
         self._inbox = _Inbox()
@@ -225,6 +231,8 @@ class Connection:
 
         async def send_in_one_packet(message: Message) -> None:
             nonlocal start
+            if self._socket:  # Once it has closed, hypercorn's `send` would never yield.
+                await trio.lowlevel.checkpoint()
             if message["type"] == "http.response.start":
                 start = message
                 return
