@@ -15,7 +15,7 @@ from patchdiff_hub.protocol.limits import MIB, THREAD_CHARS
 from patchdiff_hub.protocol.symbols.languages import LANGUAGES, grammar
 
 PARSE_STEPS = 20_000  # Of 100 parser operations: about 4 MB of code, and a tree of 90 MB.
-RECOVERY_STEP_COST = 8  # Recovering from errors takes more than linear time.
+RECOVERY_STEP_COST = 20  # Recovering from errors takes more than linear time.
 REREAD_BYTES = 32 * MIB  # Some scanners look far ahead, again at every line.
 CHUNK_BYTES = 1_024
 NESTING_LEVELS = 4_096  # Brackets or operators in a row. Each costs memory, and queries time.

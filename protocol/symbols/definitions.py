@@ -8,7 +8,6 @@ The captures of a query:
     @sign        where the name begins, if before @name: `~` or `operator`
     @member      a C++ member, which is a symbol only if it is a function
     @owner       a type that it belongs to without being inside it
-    @block       no symbol, but moving out of it is moving to another parent
     @local       no symbol, and what it holds is not top-level
 """
 
@@ -19,13 +18,14 @@ from dataclasses import dataclass
 from tree_sitter import Node, QueryCursor
 
 from patchdiff_hub.protocol.symbols import names
-from patchdiff_hub.protocol.symbols.extents import code_end, trimmed
+from patchdiff_hub.protocol.symbols.extents import Extent, code_end, trimmed
 from patchdiff_hub.protocol.symbols.languages import query
 from patchdiff_hub.protocol.symbols.parsing import Source
 
 TREE_LEVELS = 400  # Queries slow down with depth, and nothing written by hand is deeper.
 PATH_CHARS = 1_000  # Each symbol repeats its parents' names.
 
+# No symbols, but leaving one is moving to another parent. A block is Python's `if` or `try`.
 FRAMES = ("block", "local")
 _TYPES = ("class", "struct", "interface", "trait", "enum", "record", "union", "impl", "module")
 _TOP_LEVEL = ("block", "namespace")
@@ -33,7 +33,7 @@ _TOP_LEVEL = ("block", "namespace")
 
 @dataclass(slots=True, eq=False)
 class Definition:
-    node: Node
+    node: Node | None  # Python has no tree, and has `extent` from the start.
     kind: str
     name: str
     start: int  # Of the node alone, without decorators and comments.
@@ -45,6 +45,7 @@ class Definition:
     parent: "Definition | None" = None  # The innermost symbol around it.
     depth: int = 1
     holds_top_level: bool = True
+    extent: Extent | None = None
 
 
 def definitions(source: Source, spans: Iterable[tuple[int, int]] | None = None) -> list[Definition]:
@@ -66,7 +67,7 @@ def definitions(source: Source, spans: Iterable[tuple[int, int]] | None = None) 
     found.sort(key=lambda each: (each.start, -each.end, each.kind in FRAMES))
     if source.language == "markdown":
         _extend_sections(source.data, found)
-    nested = _nest(found)
+    nested = nest(found)
     defined = {each.path for each in nested if each.kind in ("function", "method")}
     types = {each.path for each in nested if each.kind in _TYPES}
     # A prototype, or the typedef in `typedef struct a {...} a;`, would make the name ambiguous.
@@ -102,9 +103,8 @@ def _extend_sections(data: bytes, headings: list[Definition]) -> None:
     """Make each heading reach to the next one that is not below it."""
     open_sections: list[tuple[int, Definition]] = []
     for heading in headings:
-        marks = re.match(rb"\s*(#*)", data[heading.start : heading.end])
-        level = len(marks[1]) if marks and heading.node.type == "atx_heading" else 0
-        level = level or (1 if data[heading.end - 1] == ord("=") else 2)
+        marks = re.match(rb"\s*(#+)\s", data[heading.start : heading.end])
+        level = len(marks[1]) if marks else 1 if data[heading.end - 1] == ord("=") else 2
         while open_sections and open_sections[-1][0] >= level:
             open_sections.pop()[1].end = trimmed(data, heading.start)
         open_sections.append((level, heading))
@@ -112,7 +112,8 @@ def _extend_sections(data: bytes, headings: list[Definition]) -> None:
         heading.end = trimmed(data, len(data))
 
 
-def _nest(found: list[Definition]) -> list[Definition]:
+def nest(found: list[Definition]) -> list[Definition]:
+    """Give definitions in file order their parents and paths, and drop those that do not count."""
     kept: list[Definition] = []
     around: list[Definition] = []
     for each in found:
@@ -142,4 +143,5 @@ def _holds(outer: Definition, inner: Definition) -> bool:
     """Names that one statement defines together are siblings, as in `struct a {...} b, c;`."""
     if outer.kind in ("typedef", "variable", "prototype") and inner.kind in _TYPES:
         return False
-    return inner.start < outer.end and (outer.node != inner.node or inner.kind in FRAMES)
+    same = (outer.start, outer.end) == (inner.start, inner.end)
+    return inner.start < outer.end and (not same or inner.kind in FRAMES)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from patchdiff_hub.protocol.refusals import Refusal, invalid
 from patchdiff_hub.protocol.symbols import splices
-from patchdiff_hub.protocol.symbols.definitions import FRAMES, Definition, definitions
+from patchdiff_hub.protocol.symbols.definitions import FRAMES, Definition
+from patchdiff_hub.protocol.symbols.documents import Document, document
 from patchdiff_hub.protocol.symbols.extents import trimmed
 from patchdiff_hub.protocol.symbols.languages import LANGUAGES
 from patchdiff_hub.protocol.symbols.outlines import Located, Symbol, locate
-from patchdiff_hub.protocol.symbols.parsing import Source, parse
 from patchdiff_hub.protocol.symbols.splices import Splice
 from patchdiff_hub.protocol.symbols.syntax import added_error
 
@@ -60,7 +60,7 @@ def _checked(path: str, text: str, at: Located, splice: Splice) -> SymbolEdit:
     fault = added_error(path, text, after)
     if fault and not fault.advisory:
         raise _broken(path, after, fault.line, f"a syntax error ({fault.message})", "Mend `new`")
-    source = parse(path, after)
+    source = document(path, after)
     if source and (moved := _moved(at, splice, source)) and not _only_recovery(at.source, source):
         offset, what = moved
         line = source.data.count(b"\n", 0, offset) + 1
@@ -69,11 +69,11 @@ def _checked(path: str, text: str, at: Located, splice: Splice) -> SymbolEdit:
     return edit
 
 
-def _only_recovery(old: Source, new: Source) -> bool:
+def _only_recovery(old: Document, new: Document) -> bool:
     """Whether a move may be just the parser's guess at code that it cannot read."""
     if LANGUAGES[new.language].advisory:
-        return new.tree.root_node.has_error
-    return old.tree.root_node.has_error and not LANGUAGES[new.language].indented
+        return new.doubtful
+    return old.doubtful
 
 
 def _broken(path: str, after: str, line: int, what: str, mend: str) -> Refusal:
@@ -87,12 +87,12 @@ def _broken(path: str, after: str, line: int, what: str, mend: str) -> Refusal:
     )
 
 
-def _moved(at: Located, splice: Splice, source: Source) -> tuple[int, str] | None:
+def _moved(at: Located, splice: Splice, source: Document) -> tuple[int, str] | None:
     """The place and the name of something that the splice gave another parent."""
     data = source.data
     start, end = splice.start, splice.start + len(splice.new)
     shift = end - splice.end
-    found = definitions(source, [(max(0, trimmed(data, start) - 1), end + 1)])
+    found = source.definitions([(max(0, trimmed(data, start) - 1), end + 1)])
     holders = {(each.start, each.kind): each for each in _holders(at.definition)}
     first = next((each for each in found if start <= each.start < end), None)
     prose = source.language == "markdown" and splice.start == splice.end

@@ -17,7 +17,7 @@ class Extent(NamedTuple):
     start: int
     end: int
     whole_lines: bool
-    node: Node  # The definition with its wrappers.
+    node: Node | None = None  # The definition with its wrappers.
 
 
 def is_comment(node: Node) -> bool:
@@ -70,8 +70,10 @@ def extent(source: Source, node: Node, end: int) -> Extent:
     return Extent(line_start, line_end, True, node)
 
 
-def commas(node: Node) -> tuple[Node | None, Node | None] | None:
+def commas(node: Node | None) -> tuple[Node | None, Node | None] | None:
     """The commas before and after an entry of a list. None if it is no such entry."""
+    if node is None:
+        return None
     before, after = node.prev_sibling, node.next_sibling
     while before and is_comment(before):
         before = before.prev_sibling

@@ -45,9 +45,8 @@ LANGUAGES = {
     "python": Language(
         "python",
         (".py", ".pyi", ".pyw"),
-        ("python",),
-        wrappers=("decorated_definition",),
-        doc_comment=None,
+        queries=(),  # See python_definitions.py.
+        overflow=rb"\n(?: {190}|(?= *+\t)(?:[ \t]{190}|(?: *+\t){24}))",
         indented=True,
         separator=True,
     ),
@@ -84,7 +83,11 @@ LANGUAGES = {
     ),
     "csharp": Language("c_sharp", (".cs",), ("csharp",)),
     "ruby": Language(
-        "ruby", (".rb", ".rake", ".gemspec", "Rakefile", "Gemfile"), ("ruby",), separator=True
+        "ruby",
+        (".rb", ".rake", ".gemspec", "Rakefile", "Gemfile"),
+        ("ruby",),
+        separator=True,
+        overflow=rb"""<<[~-]?(?:\w{100}|['"`][^'"`\n]{100})|(?:<<[~-]?[\w'"`][^<\n]*+){9}|(?:#\{[^}#]*+){9}""",
     ),
     "php": Language("php.language_php", (".php",), ("php",), wrappers=("const_declaration",)),
     "bash": Language(
@@ -97,7 +100,7 @@ LANGUAGES = {
         (".yaml", ".yml"),
         ("yaml",),
         indented=True,
-        overflow=rb"[\n\r](?:[ \t]|[-?:](?=[ \t])){120}",
+        overflow=rb"[\n\r\xbf](?:[ \t]|[-?:](?=[ \t])){120}",
     ),
     "toml": Language("toml", (".toml",), ("toml",)),
 }

@@ -6,6 +6,7 @@ from tree_sitter import Node
 
 NAME_BYTES = 200  # A heading or a key can be of any length.
 SIGNATURE_CHARS = 120
+HEAD_BYTES = 8 * SIGNATURE_CHARS  # Enough for a signature that is mostly indentation.
 
 _ARGUMENTS = re.compile(r"<[^<>]*>")
 _QUOTED_PART = re.compile(r"""\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^."'\s]+))\s*\.?""")
@@ -70,9 +71,11 @@ def signature(data: bytes, node: Node, wrapped: Node) -> str:
         part = part.child(0)
     while part and part.type.endswith(("annotation", "attribute_list", "decorator", "comment")):
         start, part = part.end_byte, part.next_sibling
-    head = data[start : min(end, start + 8 * SIGNATURE_CHARS)].lstrip()
-    if not body:
-        head = _first_line(head)
+    head = data[start : min(end, start + HEAD_BYTES)].lstrip()
+    return one_line(head if body else _first_line(head))
+
+
+def one_line(head: bytes) -> str:
     line = re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", words(head, 0, len(head), len(head)))
     line = _BODY_OPENING.sub("", line)
     return line if len(line) <= SIGNATURE_CHARS else line[: SIGNATURE_CHARS - 1] + "…"

@@ -12,10 +12,10 @@ from rapidfuzz import fuzz, process, utils
 
 from patchdiff_hub.protocol.refusals import Refusal
 from patchdiff_hub.protocol.symbols import names
-from patchdiff_hub.protocol.symbols.definitions import FRAMES, PATH_CHARS, Definition, definitions
-from patchdiff_hub.protocol.symbols.extents import Extent, extent
+from patchdiff_hub.protocol.symbols.definitions import FRAMES, PATH_CHARS, Definition
+from patchdiff_hub.protocol.symbols.documents import Document, document
+from patchdiff_hub.protocol.symbols.extents import Extent
 from patchdiff_hub.protocol.symbols.languages import language_of
-from patchdiff_hub.protocol.symbols.parsing import Source, parse
 
 NEAREST_NAMES = 5
 CANDIDATE_NAMES = 50
@@ -39,7 +39,7 @@ class Located(NamedTuple):
     """A symbol with its place in the tree."""
 
     symbol: Symbol
-    source: Source
+    source: Document
     definition: Definition
     extent: Extent
 
@@ -49,15 +49,16 @@ def outline(path: str, text: str) -> Sequence[Symbol]:
     if language_of(path) is None:
         return ()
     source = _source(path, text)
-    if source.symbols is None:
-        named = _numbered(definitions(source))
-        source.symbols = tuple(_symbols(source, named, named))
-    return source.symbols
+    if "outline" not in source.memo:
+        named = _numbered(source.definitions())
+        source.memo["outline"] = tuple(_symbols(source, named, named))
+    symbols: Sequence[Symbol] = source.memo["outline"]
+    return symbols
 
 
 def enclosing(path: str, text: str, line: int) -> Symbol | None:
     """The innermost symbol that holds a line."""
-    symbols = outline(path, text) if parse(path, text) else ()
+    symbols = outline(path, text) if document(path, text) else ()
     for index in reversed(range(bisect_right(symbols, line, key=lambda each: each.start_line))):
         if symbols[index].end_line >= line:
             return symbols[index]
@@ -73,7 +74,7 @@ def find(path: str, text: str, name: str) -> Symbol:
 
 def locate(path: str, text: str, name: str) -> Located:
     source = _source(path, text)
-    named = _numbered(definitions(source, _mentions(source.data, name)))
+    named = _namesakes(source, name)
     found = [each for each in named if named[each] == name]
     found = found or [each for each in named if each.path == name]
     tail = f".{name}"
@@ -90,17 +91,19 @@ def locate(path: str, text: str, name: str) -> Located:
         )
     [definition] = found
     if parent := definition.parent:  # Its number depends on namesakes that were not looked for.
-        namesakes = _numbered(definitions(source, _mentions(source.data, parent.name)))
+        namesakes = _namesakes(source, parent.name)
         same = (
-            full for d, full in namesakes.items() if (d.node, d.path) == (parent.node, parent.path)
+            full
+            for d, full in namesakes.items()
+            if (d.start, d.path) == (parent.start, parent.path)
         )
         named[parent] = next(same, parent.path)
     [symbol] = _symbols(source, found, named)
-    return Located(symbol, source, definition, extent(source, definition.node, definition.end))
+    return Located(symbol, source, definition, source.extent(definition))
 
 
-def _source(path: str, text: str) -> Source:
-    if source := parse(path, text):
+def _source(path: str, text: str) -> Document:
+    if source := document(path, text):
         return source
     advice = "Read it by lines, and edit it with `replace` or `replace_lines`."
     if language_of(path) is None:
@@ -108,12 +111,20 @@ def _source(path: str, text: str) -> Source:
     raise Refusal("too_large", f"{path} is too large or too deeply nested for symbols. {advice}")
 
 
-def _mentions(data: bytes, name: str) -> list[tuple[int, int]] | None:
-    """Places of which each symbol with this name overlaps one. None stands for everywhere.
+def _namesakes(source: Document, name: str) -> dict[Definition, str]:
+    """The symbols whose paths end in the same word as a name, with their full names."""
+    last = re.sub(r"#\d+$", "", name[-PATH_CHARS:]).rpartition(".")[2]
+    found = source.definitions(
+        None if source.language == "python" else _mentions(source.data, last)
+    )
+    return _numbered([each for each in found if last in each.path])
+
+
+def _mentions(data: bytes, last: str) -> list[tuple[int, int]] | None:
+    """Places of which each symbol with this word overlaps one. None stands for everywhere.
 
     The last word of a path is written in its definition, so the rest of the tree can be skipped.
     """
-    last = re.sub(r"#\d+$", "", name[-PATH_CHARS:]).rpartition(".")[2]
     if not (last.isascii() and last.isidentifier()) or len(last) > names.NAME_BYTES // 2:
         return None
     word, spans = last.encode(), list[tuple[int, int]]()
@@ -140,16 +151,17 @@ def _numbered(found: list[Definition]) -> dict[Definition, str]:
 
 
 def _symbols(
-    source: Source, wanted: Iterable[Definition], named: dict[Definition, str]
+    source: Document, wanted: Iterable[Definition], named: dict[Definition, str]
 ) -> list[Symbol]:
     data = source.data
-    extents = {each: extent(source, each.node, each.end) for each in wanted}
+    extents = {each: source.extent(each) for each in wanted}
     places = _places(data, {offset for span in extents.values() for offset in span[:2]})
     symbols = []
-    for each, (start_byte, end_byte, _, wrapped) in extents.items():
+    for each, extent in extents.items():
+        start_byte, end_byte = extent[:2]
         (start, start_line), (end, end_line) = places[start_byte], places[end_byte]
         end_line -= data[end_byte - 1 : end_byte] == b"\n"
-        signature = names.signature(data, each.node, wrapped)
+        signature = source.signature(each, extent)
         parent = named.get(each.parent, each.parent.path) if each.parent else None
         symbols.append(
             Symbol(
@@ -178,9 +190,9 @@ def _places(data: bytes, offsets: set[int]) -> dict[int, tuple[int, int]]:
     return places
 
 
-def _no_symbol(path: str, source: Source, name: str) -> Refusal:
+def _no_symbol(path: str, source: Document, name: str) -> Refusal:
     wanted = name[: names.NAME_BYTES]
-    known = list(islice(_numbered(definitions(source)).values(), 50_000))
+    known = list(islice(_numbered(source.definitions()).values(), 50_000))
     # Compare with as many parts of each path as were asked for.
     tails = [".".join(full.split(".")[-1 - wanted.count(".") :]) for full in known]
     hits = process.extract(

@@ -6,7 +6,7 @@ A tree is never changed once it is made, so any thread may read it. The cache af
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from tree_sitter import Tree
 
@@ -14,9 +14,6 @@ from patchdiff_hub.protocol.limits import MIB
 from patchdiff_hub.protocol.symbols.budget import build_tree
 from patchdiff_hub.protocol.symbols.changes import changes_between
 from patchdiff_hub.protocol.symbols.languages import language_of
-
-if TYPE_CHECKING:
-    from patchdiff_hub.protocol.symbols.outlines import Symbol
 
 CACHE_BYTES = 48 * MIB  # About fifteen files of 2,500 lines, or hundreds of usual size.
 VERSIONS_PER_PATH = 3  # A base, its edit and the head. Any other is a few small changes away.
@@ -29,7 +26,7 @@ class Source:
     language: str
     data: bytes
     tree: Tree
-    symbols: "tuple[Symbol, ...] | None" = field(default=None, repr=False)  # Kept by `outline`.
+    memo: dict[str, Any] = field(default_factory=dict, repr=False)  # What was derived from it.
 
 
 class _Version(NamedTuple):

@@ -14,14 +14,14 @@ COMPILE_CHARS = THREAD_CHARS  # `compile` keeps the GIL: about a tenth of a seco
 
 _FILE = "<patchdiff check>"
 _QUIET = ("ignore", None, Warning, re.compile(_FILE), 0)
-_PARAMETERS = r"\[(?:[^][]|\[(?:[^][]|\[[^][]*+\])*+\])++\]"
+_PARAMETERS = r"\[(?:[^][]|\[(?:[^][]|\[[^][]*+\])*\])+\]"
 # Newer forms, and older ones that are valid in the same places.
 _REWRITES = [
     (re.compile(pattern, re.MULTILINE), older)
     for pattern, older in (
         (rf"\b((?:def|class) +\w+) *{_PARAMETERS}(?= *[(:])", r"\1"),
         (rf"(^[ \t]*+|[:;] *+)type +(\w+) *(?:{_PARAMETERS})?(?= *=)", r"\1\2"),
-        (r"^([ \t]*+except\b\*?) *+([\w.]++(?: *+, *+[\w.]++)++) *:", r"\1 (\2):"),
+        (r"^([ \t]*+except\b\*?) *+([\w.]++(?: *+, *+[\w.]++)+) *:", r"\1 (\2):"),
         (r"^([ \t]*+)lazy +(?=import |from )", r"\1"),
     )
 ]

@@ -12,30 +12,15 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from patchdiff_hub.protocol.symbols import python_lines as lines
 from patchdiff_hub.protocol.symbols.changes import Change
 
-BRACKET_LEVELS = 12  # A line that nests deeper is left to the check of the whole file.
-
-_STRING = "|".join(
-    rf"{q * 3}(?:[^{q}\\]++|\\[\s\S]|{q}(?!{q * 2}))*+{q * 3}"
-    rf"|{q}(?!{q * 2})(?:[^{q}\\\n]++|\\[\s\S])*+{q}"
-    for q in "\"'"
-)
-_COMMENT = r"#[^\n\r]*+"
-_ATOM = rf"{_STRING}|{_COMMENT}|\\\n"
-_BRACKETS = "(?!)"
-for _ in range(BRACKET_LEVELS):
-    _BRACKETS = rf"""[(\[{{](?:[^][(){{}}"'#\\]++|{_BRACKETS}|{_ATOM})*+[)\]}}]"""
-_LINE = re.compile(
-    rf"(?:[ \t\f]*+(?:{_COMMENT})?\n)*+(?P<indent>[ \t]*+)"
-    rf"""(?:(?P<code>(?![#\f\\])(?:[^][(){{}}"'#\\\n\r]++|{_BRACKETS}|{_ATOM})++(?:\n|\Z))"""
-    rf"|(?:{_COMMENT})?\Z|(?P<broken>.+\n?))"
-)
-_OUTSIDE_STRINGS = re.compile(rf"""(?:[^"'#]++|{_STRING}|{_COMMENT})*+""")
+_LINE = re.compile(lines.LINE)
+_OUTSIDE_STRINGS = re.compile(lines.repeated(rf"""[^"'#]++|{lines.STRING}|{lines.COMMENT}"""))
 _MEANS_MUCH_IN_STRINGS = re.compile(r"""[{}\\]|"{3}|'{3}""")
 _ANCHOR = re.compile(r"(?s:.*)(?<!\\)\n(?=[ \t]*+(?:(?:async )?def \w+\(|class \w+[(:]))")
 _TOP_ANCHOR = re.compile(r"(?s:.*)(?<!\\)\n(?=(?:async )?def \w+\(|class \w+[(:])")
-_CLAUSE = re.compile(r"(?:else|elif|except|finally)\b")
+_CLAUSE = re.compile(lines.CLAUSE)
 _HEADER = re.compile(r"(?:async +)?(?:def|for|with)\b|(?:class|if|elif|while)\b")
 _SCOPE = re.compile(r"(?:async +)?def\b|class\b")
 _DECLARES = re.compile(r"\b(?:global|nonlocal|__future__)\b")

@@ -7,11 +7,11 @@ from patchdiff_hub.protocol.symbols.extents import commas, trimmed
 from patchdiff_hub.protocol.symbols.languages import LANGUAGES
 from patchdiff_hub.protocol.symbols.outlines import Located
 
-_BLANK_LINES = re.compile(rb"(?:[ \t]*+\n)*+")
+_BLANK_LINES = re.compile(rb"(?:\s*\n)?")
 _SPACES = re.compile(rb"[ \t]*+")
 _WHITE = re.compile(rb"\s*+")
 _SEMICOLON = re.compile(rb"[ \t]*+;[ \t]*+")
-_ONLY_PREAMBLE = re.compile(rb"(?:[ \t]*+(?:@|#(?!define|include)|//|/?\*).*\n)++")
+_ONLY_PREAMBLE = re.compile(rb"(?:[ \t]*+(?:@|#(?!define|include)|//|/?\*).*\n)+")
 _SET_CLOSE = ("key", "constant", "variable", "field", "prototype", "macro")
 
 
@@ -98,12 +98,12 @@ def insertion_after(at: Located, new: bytes) -> Splice:
             return Splice(end, end, joint + new.strip())
         end = data.find(b"\n", end) + 1 or len(data)
     start, lead = end, b""
-    if around:
+    if node and around:
         new = _with_comma(new, around[1] is not None)
         if around[1] is None:
             start, lead = node.end_byte, b"," + data[node.end_byte : end]
     elif LANGUAGES[at.source.language].indented:  # Comments that close its body stay with it.
-        deeper = rb"(?:(?:[ \t]*+\n)*+[ \t]{%d,}+#.*\n)*+" % (_indent(data, at.extent.start) + 1)
+        deeper = rb"(?:(?:[ \t]*+\n)*[ \t]{%d,}+#.*\n)*" % (_indent(data, at.extent.start) + 1)
         start = end = _skip(re.compile(deeper), data, end)
     if data[end - 1 : end] != b"\n":
         lead += b"\n"

@@ -124,7 +124,7 @@ BREAKING = [
     ("a.py", CLASS, ("before", "b", "def n(s):\n    pass"), 5),
     ("a.py", "class C:\n    def a(s): pass\n", ("delete", "a"), 1),
     ("a.py", "if x:\n    a = 1\n    def f(): pass\n", ("replace", "f", "def f(): pass"), 3),
-    ("a.js", "class C {\n  a() {}\n  b() {}\n}\n", ("replace", "a", "  a() {}\n}\nclass D {"), 3),
+    ("a.js", "class C {\n  a() {}\n  b() {}\n}\n", ("replace", "a", "  a() {}\n}\nclass D {"), 4),
     ("a.go", "package p\n\nfunc A() {}\n", ("replace", "A", "func A() { x := }"), 3),
     ("a.json", JSON, ("replace", "a", '  "a": ,'), 2),
     ("a.yaml", "a:\n  b: 1\n  c: 2\n", ("replace", "c", "c: 2"), 3),
