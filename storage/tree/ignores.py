@@ -47,6 +47,7 @@ class Scope(NamedTuple):
     rules: tuple[tuple[int, Rules], ...]  # Nearest first, each with the length of its own prefix.
     ignore_case: bool
     ignored: bool
+    sources: tuple[str, ...]  # While these files and directories stay the same, so does the scope.
 
     def allows(self, name: str) -> bool:
         """Whether that entry may be seen. A directory's name is given with a final slash."""
@@ -67,11 +68,14 @@ class Scope(NamedTuple):
         """The scope of a subdirectory. A repository there goes by its own rules alone."""
         directory = f"{self.directory}/{name}"
         if has_repository(directory) and self.allows(f"{name}/"):
-            return top_scope(directory)
+            nested = top_scope(directory)
+            return nested._replace(sources=self.sources + nested.sources)
+        sources = (*self.sources, directory)
         prefix, rules, ignored = f"{self.prefix}{name}/", self.rules, self.ignores(f"{name}/")
         if not ignored and (own := _load(f"{directory}/.gitignore", self.ignore_case)):
             rules = ((len(prefix), own), *rules)
-        return Scope(directory, self.repository, prefix, rules, self.ignore_case, ignored)
+            sources += (f"{directory}/.gitignore",)
+        return Scope(directory, self.repository, prefix, rules, self.ignore_case, ignored, sources)
 
 
 def top_scope(directory: str) -> Scope:
@@ -81,7 +85,8 @@ def top_scope(directory: str) -> Scope:
     found = [_load(f"{directory}/.gitignore", ignore_case)]
     found += [_load(path, ignore_case, follow=True) for path in exclude_files]
     rules = tuple([(0, each) for each in found if each])
-    return Scope(directory, repository, "", rules, ignore_case, False)
+    sources = (directory, f"{directory}/.gitignore", *exclude_files, *repository.sources)
+    return Scope(directory, repository, "", rules, ignore_case, False, sources)
 
 
 def _identity(directory: str) -> Hashable:

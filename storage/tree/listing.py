@@ -4,9 +4,9 @@ import os
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from patchdiff_hub.protocol.limits import PATH_BYTES
+from patchdiff_hub.protocol.refusals import Refusal
 from patchdiff_hub.storage.tree.ignores import Scope
-from patchdiff_hub.storage.tree.names import is_reserved
+from patchdiff_hub.storage.tree.names import check_names
 from patchdiff_hub.storage.tree.stamps import stamp
 
 
@@ -59,7 +59,9 @@ def _scan(prefix: str, scope: Scope, state: Hashable) -> _Folder:
         with os.scandir(scope.directory) as entries:
             for entry in entries:
                 name, path = entry.name, prefix + entry.name
-                if is_reserved(name) or not _is_nameable(path):
+                try:
+                    check_names(path)
+                except Refusal:
                     continue
                 if entry.is_symlink():
                     if scope.allows(name):
@@ -74,10 +76,3 @@ def _scan(prefix: str, scope: Scope, state: Hashable) -> _Folder:
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         pass  # Like git, list the rest.
     return folder
-
-
-def _is_nameable(path: str) -> bool:
-    try:
-        return len(path.encode()) <= PATH_BYTES
-    except UnicodeEncodeError:
-        return False

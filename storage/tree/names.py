@@ -7,6 +7,7 @@ from patchdiff_hub.protocol.limits import PATH_BYTES
 from patchdiff_hub.protocol.refusals import Refusal, invalid
 
 NAME_BYTES = 255  # Of one file or directory, on every common disk.
+PATH_NAMES = 64  # Each costs a look at the disk, and no real tree is half as deep.
 STATE_DIRECTORY = ".patchdiff"
 TEMPORARY_PREFIX = ".patchdiff-save-"
 
@@ -18,7 +19,7 @@ _RESERVED = re.compile(
 _SKIPPED = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
-def is_reserved(name: str) -> bool:
+def _is_reserved(name: str) -> bool:
     return _RESERVED.fullmatch(name if name.isascii() else _SKIPPED.sub("", name)) is not None
 
 
@@ -28,14 +29,13 @@ def check_names(path: str) -> None:
         raw = path.encode()
     except UnicodeEncodeError:
         raise invalid(f"The path {path[:80]!a} is not valid Unicode. Use another name.") from None
-    if len(raw) > NAME_BYTES and (
-        len(raw) > PATH_BYTES or max(map(len, raw.split(b"/"))) > NAME_BYTES
-    ):
+    names = raw.split(b"/")
+    if len(raw) > PATH_BYTES or len(names) > PATH_NAMES or max(map(len, names)) > NAME_BYTES:
         raise invalid(
-            f"The path {path[:80]}… is too long: the limit is {PATH_BYTES:,} bytes, and "
-            f"{NAME_BYTES} for each name in it. Use a shorter one."
+            f"The path {path[:80]}… is too long: the limit is {PATH_BYTES:,} bytes in "
+            f"{PATH_NAMES} names of {NAME_BYTES} bytes each. Use a shorter one."
         )
-    if any(map(is_reserved, path.split("/"))):
+    if any(map(_is_reserved, path.split("/"))):
         raise forbidden(path, "belongs to git or to the hub")
 
 

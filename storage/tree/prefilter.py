@@ -11,6 +11,7 @@ import re
 import warnings
 from contextlib import suppress
 from importlib import import_module
+from itertools import groupby
 from typing import Any
 
 from patchdiff_hub.protocol.refusals import Refusal
@@ -18,8 +19,9 @@ from patchdiff_hub.protocol.search import SearchQuery, bad_pattern
 from patchdiff_hub.storage.tree import git
 
 GREP_THREADS = min(os.cpu_count() or 1, 8)  # Past this, the disk cache is the limit.
-RUN_ITEMS = 100  # More would rule out no more files, and the pattern must fit in an argument.
-REPEAT_COUNT = 255  # PCRE copies a group for each repeat that it must count.
+CHOICES = 100  # Alternatives, with their groups multiplied out.
+CHOICE_ITEMS = 60  # More would rule out no more files, and the pattern must fit in an argument.
+REPEAT_COUNT = 65_535  # The most that PCRE counts.
 
 _parser = import_module("re._parser")  # Private, and the only exact reading of the syntax.
 warnings.filterwarnings("ignore", "Possible (nested )?set", FutureWarning)  # Of a client's pattern.
@@ -38,7 +40,7 @@ _CATEGORIES = {
         ("NOT_WORD", r"\W"),
     ]
 }
-_ANCHORS = {"AT_BEGINNING": r"^(?:\xef\xbb\xbf)?", "AT_END": r"\r?$"}
+_ANCHORS = {"AT_BEGINNING": r"^[\xef\xbb\xbf]{0,3}", "AT_END": r"\r?$"}
 _SCOPED_CASE = re.compile(r"\(\?[a-z]*i")
 
 
@@ -47,10 +49,10 @@ def loosen(query: SearchQuery) -> str | None:
     try:
         items = list(_parser.parse(query.expression, query.flags))
         folds = query.ignore_case or bool(_SCOPED_CASE.search(query.expression))
-        pattern = _Loosener(folds, query.spans_lines).best_part(items)
+        parts = list(map(_Loosener(folds, query.spans_lines).best_part, _without_groups(items)))
     except (re.error, OverflowError, RecursionError, ValueError) as error:
         raise bad_pattern(error) from None
-    return pattern and ("(?i)" if folds else "") + pattern
+    return ("(?i)" if folds else "") + "|".join(dict.fromkeys(parts)) if all(parts) else None
 
 
 def files_without(root: str, pattern: str, seconds: float) -> set[str]:
@@ -61,67 +63,70 @@ def files_without(root: str, pattern: str, seconds: float) -> set[str]:
     return set()
 
 
+def _without_groups(items: list[Item]) -> list[list[Item]]:
+    """The pattern as plain alternatives. PCRE 10.42's JIT can miss a match that follows a group."""
+    choices: list[list[Item]] = [[]]
+    for kind, value in items:
+        endings = [[(kind, value)]]
+        if str(kind) in ("SUBPATTERN", "BRANCH"):
+            groups = value[1] if str(kind) == "BRANCH" else [value[-1]]
+            inner = [each for group in groups for each in _without_groups(list(group))]
+            endings = inner if len(choices) * len(inner) <= CHOICES else endings
+        choices = [(choice + ending)[:CHOICE_ITEMS] for choice in choices for ending in endings]
+        if all(len(choice) == CHOICE_ITEMS for choice in choices):
+            break
+    return choices
+
+
 class _Loosener:
     def __init__(self, folds: bool, spans_lines: bool) -> None:
         self._folds = folds
         self._spans_lines = spans_lines
 
-    def best_part(self, items: list[Item]) -> str | None:
+    def best_part(self, items: list[Item]) -> str:
         """Of the runs of items that git can follow, the one that says most."""
-        if len(items) == 1 and str(items[0][0]) == "SUBPATTERN":
-            return self.best_part(list(items[0][1][-1]))
-        if len(items) == 1 and str(items[0][0]) == "BRANCH":
-            choices = [self.best_part(list(choice)) for choice in items[0][1][1]]
-            return "|".join(filter(None, choices)) if all(choices) else None
-        runs: list[list[Item]] = [[]]
-        for item in items:
-            if self._item(item) is None:
-                runs.append([])
-            else:
-                runs[-1].append(item)
-        run = max((_trimmed(run[:RUN_ITEMS]) for run in runs), key=_least_length)
-        return self._sequence(run) if _least_length(run) else None
+        runs = [list(run) for plain, run in groupby(items, self._can_follow) if plain]
+        run = max(map(_trimmed, runs), key=_least_length, default=[])
+        return "".join(filter(None, map(self._item, run))) if _least_length(run) else ""
 
-    def _sequence(self, items: list[Item]) -> str | None:
-        parts = [self._item(item) for item in items]
-        return None if None in parts else "".join(filter(None, parts))
+    def _can_follow(self, item: Item) -> bool:
+        return self._item(item) is not None
 
-    def _item(self, item: Item) -> str | None:
-        """None for what git cannot follow: a back reference, or a step onto the next line."""
+    def _item(self, item: Item, count: str = "") -> str | None:
+        """None for a group, a back reference, or a step onto the next line."""
         value = item[1]
         match str(item[0]):
-            case "LITERAL" if value > 127 and not self._folds:
+            case "LITERAL" if value > 127 and not self._folds and not count:
                 return "".join(rf"\x{b:02x}" for b in chr(value).encode(errors="surrogatepass"))
             case "LITERAL" | "NOT_LITERAL" | "ANY" | "IN":
-                return self._characters(item, None)
-            case "AT":
+                return self._characters(item, count)
+            case "AT" | "ASSERT" | "ASSERT_NOT" if not count:
                 return _ANCHORS.get(str(value), "")
-            case "ASSERT" | "ASSERT_NOT":
-                return ""
-            case "SUBPATTERN":
-                return self._sequence(list(value[-1]))
-            case "BRANCH":
-                choices = [self._sequence(list(choice)) for choice in value[1]]
-                return None if None in choices else f"(?:{'|'.join(c or '' for c in choices)})"
-            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
+            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT" if not count:
                 least, most, body = value
                 count = f"{{{min(least, REPEAT_COUNT)},{most if most <= REPEAT_COUNT else ''}}}"
-                if len(body) == 1 and str(body[0][0]) in ("NOT_LITERAL", "ANY", "IN"):
-                    return self._characters(body[0], count)
-                inner = self._sequence(list(body))
-                return inner and f"(?:{inner}){count}"
+                return self._item(body[0], count) if len(body) == 1 else None
         return None
 
-    def _characters(self, item: Item, count: str | None) -> str | None:
+    def _characters(self, item: Item, count: str) -> str | None:
         codes, beyond_ascii = _members(item)
         if self._spans_lines and ord("\n") in codes:
             return None
-        listed = "".join(rf"\x{code:02x}" for code in sorted(codes - {ord("\n")}))
+        listed = _listed(codes - {ord("\n")})
         if not beyond_ascii:
-            return f"[{listed}]{count or ''}" if listed else None
-        if count is None:
-            return rf"[{listed}\xc0-\xff][\x80-\xbf]*+"
+            return f"[{listed}]{count}" if listed else None
+        if not count:
+            return rf"[{listed}\xc0-\xff][\x80-\xbf]{{0,3}}"
         return rf"[{listed}\x80-\xff]{count.partition(',')[0]},}}"  # A character is many bytes.
+
+
+def _listed(codes: frozenset[int]) -> str:
+    firsts = sorted(code for code in codes if code - 1 not in codes)
+    lasts = sorted(code for code in codes if code + 1 not in codes)
+    return "".join(
+        rf"\x{first:02x}" + (rf"-\x{last:02x}" if last > first else "")
+        for first, last in zip(firsts, lasts, strict=True)
+    )
 
 
 def _members(item: Item) -> tuple[frozenset[int], bool]:
@@ -149,7 +154,7 @@ def _trimmed(run: list[Item]) -> list[Item]:
     """Git skips fast to a word, but tries a leading class or repeat at every byte."""
     for index, (kind, value) in enumerate(run):
         precedes_word = [str(item[0]) for item in run[index + 1 : index + 5]] == ["LITERAL"] * 4
-        if precedes_word and str(kind) not in ("LITERAL", "AT", "SUBPATTERN", "BRANCH"):
+        if precedes_word and str(kind) not in ("LITERAL", "AT"):
             return run[index + 1 :]
         if str(kind).endswith("_REPEAT"):
             if value[0]:

@@ -34,6 +34,7 @@ class Repository:
             self._git_dir = own = os.path.realpath(os.path.join(top, pointer or ".git"))
             self._common_dir = os.path.realpath(os.path.join(own, _line(f"{own}/commondir")))
             configs.append(f"{self._common_dir}/config")
+        self.sources = (*configs, *self._files("index"))  # Of `settings` and `tracked`.
         self.settings = Watched(self._load_settings, *configs)
         self.tracked = Watched(self._load_tracked, *self._files("index"))
         self.branch = Watched(

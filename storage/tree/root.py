@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from patchdiff_hub.storage.tree.files import DiskFile, read_file
 from patchdiff_hub.storage.tree.ignores import Scope, top_scope
 from patchdiff_hub.storage.tree.listing import Listing
 from patchdiff_hub.storage.tree.names import check_names, forbidden, spelled_as_on_disk
+from patchdiff_hub.storage.tree.stamps import TICK_NS, Evidence
 
+ADMITTED_PATHS = 1_024  # Far more than a swarm edits at one time.
 GIVEN_PATH_CHARS = 4 * PATH_BYTES  # An absolute path also spells out the root.
 
 
@@ -29,6 +32,7 @@ class Tree:
         top = enclosing_repository(self.root) or self.root
         self._top, self._descent = str(top), self.root.relative_to(top).parts
         self._listing = Listing()
+        self._admitted: dict[str, Evidence] = {}
 
     def resolve(self, path: str) -> str:
         """The one relative path, free of symlinks, by which the hub knows that file.
@@ -36,6 +40,8 @@ class Tree:
         The file need not exist. Refuses as `forbidden_path` what is outside the root, git's, the
         hub's or ignored.
         """
+        if (evidence := self._admitted.get(path)) and evidence.holds():
+            return path
         if not path or "\0" in path or len(path) > GIVEN_PATH_CHARS:
             raise invalid("That path is empty, holds NUL or is far too long. Name a file.")
         names = path.split("/")
@@ -84,12 +90,14 @@ class Tree:
             scope = scope.enter(name)
         # A root that the repository around it ignores is no part of that repository.
         if scope.ignored and scope.prefix not in scope.repository.tracked.get():
-            return top_scope(self._root)
+            alone = top_scope(self._root)
+            return alone._replace(sources=scope.sources + alone.sources)
         return scope
 
     def _admit(self, path: str, given: str) -> bool:
         """Refuse a plain relative path if it is forbidden. False if there is a symlink on it."""
         check_names(path)
+        started = time.monotonic_ns()
         location, mode = self._root, 0
         *directories, last = names = path.split("/")
         for name in names:
@@ -108,6 +116,13 @@ class Tree:
                 raise forbidden(given, "belongs to git")
         if not scope.allows(f"{last}/" if stat.S_ISDIR(mode) else last):
             raise forbidden(given, "is ignored by git, as files with secrets are")
+        # A new symlink, repository or `.gitignore` shows in its directory's stamp. These stamps
+        # come after the checks, so they betray a change in between only if that was in this tick.
+        evidence = Evidence(scope.sources)
+        if time.monotonic_ns() - started < TICK_NS // 2:
+            if len(self._admitted) >= ADMITTED_PATHS:
+                self._admitted.clear()
+            self._admitted[path] = evidence
         return True
 
     def _follow(self, path: str) -> str:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from patchdiff_hub.protocol import symbols
 from patchdiff_hub.protocol.globs import matcher
-from patchdiff_hub.protocol.limits import FILE_BYTES, REPLY_CHARS, SEARCH_SECONDS, THREAD_CHARS
+from patchdiff_hub.protocol.limits import FILE_BYTES, REPLY_CHARS, SEARCH_SECONDS
 from patchdiff_hub.protocol.refusals import Json, Refusal, busy
 from patchdiff_hub.protocol.search import Line, SearchQuery, SearchResult, bad_pattern, render
 from patchdiff_hub.storage.tree import prefilter
@@ -26,6 +26,7 @@ SEARCHES_AT_ONCE = 8  # Each is a process. A few runaway patterns still leave ro
 PREFILTER_FILES = 100  # Fewer are scanned in the time that git takes to start.
 PREFILTER_SHARE = 0.5  # Of the time allowed, so that some is left if git does not finish.
 SCAN_SHARE = 0.9  # The rest is for naming symbols.
+SYMBOL_CHARS = 512 * 1024  # Larger files get no headings, since a parse holds the GIL.
 
 _SCANNER = Path(__file__).with_name("scanner.py")
 _running = threading.BoundedSemaphore(SEARCHES_AT_ONCE)
@@ -118,7 +119,6 @@ def _symbol_finder(
     if not text and symbols.language_of(path):
         with suppress(Refusal):
             text = file.text if (file := tree.read(path)) else ""
-    outline = symbols.outline(path, text) if 0 < len(text) <= THREAD_CHARS else ()  # Holds the GIL.
-    return lambda line: next(
-        (each.name for each in reversed(outline) if each.start_line <= line <= each.end_line), None
-    )
+    if not 0 < len(text) <= SYMBOL_CHARS:
+        return lambda _line: None
+    return lambda line: found.name if (found := symbols.enclosing(path, text, line)) else None

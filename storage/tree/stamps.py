@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -45,6 +45,24 @@ def read_regular(path: str, limit: int, *, follow: bool = False) -> bytes:
             return file.read(min(limit, status.st_size))
     finally:
         os.close(descriptor)
+
+
+class Evidence:
+    """The present state of the files and directories from which something was just concluded."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        stamps = [(path, stamp(path)) for path in paths]
+        self._absent = [path for path, state in stamps if state is None]
+        self._present = [(path, state) for path, state in stamps if state is not None]
+
+    def holds(self) -> bool:
+        try:
+            for path, state in self._present:
+                if state != stamp_of(os.stat(path)):
+                    return False
+        except OSError:
+            return False
+        return not any(os.access(path, os.F_OK) for path in self._absent)
 
 
 class Watched(Generic[T]):

@@ -74,7 +74,8 @@ def crash_everywhere(root, phase, recovery):
     phases.append((clean, steps))
     earlier = list(itertools.takewhile(lambda each: each[0].__name__ != phase, phases))
     function, argument = phases[len(earlier)]
-    for moment in itertools.count():
+    moment, died = 0, True
+    while died:
         shutil.rmtree(root, ignore_errors=True)
         tree = lay_out(root, OLD)
         for before, its_argument in earlier:
@@ -92,8 +93,8 @@ def crash_everywhere(root, phase, recovery):
         clean(tree, "id", steps)
         assert contents(root) == (OLD if recovery == "undo" else NEW), (moment, contents(root))
         assert tree.read("mode").executable == (recovery != "undo"), moment
-        if not died:
-            return moment
+        moment += 1
+    return moment
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def test_paths_outside_the_root_or_not_the_projects_are_forbidden(root):
 
 
 def test_a_path_that_names_no_possible_file_is_invalid(root):
-    paths = ["", ".", "a\0b", "\udc80", "./\ud800", "é" * 128, "a/" * 600 + "b", "x" * 100_000]
+    paths = ["", ".", "a\0b", "\udc80", "./\ud800", "é" * 128, "a/" * 64 + "b", "x" * 100_000]
     assert {code_of(Tree(root).resolve, path) for path in paths} == {"invalid_argument"}
 
 
@@ -77,7 +77,7 @@ def test_ignore_rules_agree_with_git(tmp_path):
 
     def rule():
         glob = "/".join(chance.choices(parts, k=chance.choice([1, 1, 2, 3])))
-        if "a**/" in glob:  # Git versions differ on this one.
+        if glob.startswith("a**") or "/a**" in glob:  # Older gits let this cross a slash.
             return ""
         return (
             chance.choice(["", "", "!", "/", "!/"]) + glob + chance.choice(["", "", "/", " ", "\r"])
@@ -119,11 +119,20 @@ def test_a_change_of_rules_index_or_symlink_holds_at_once(root):
         return allowed
 
     assert visible()
+    (root / "src/key").rename(root / "src/real")
+    (root / "src/key").symlink_to("real")
+    assert tree.resolve("src/key") == "src/real"
+    (root / "src/real").rename(root / "src/key")
+    assert visible()
     (root / "src/.gitignore").write_text("key\n")
     assert code_of(tree.resolve, "src/key") and not visible()
     git(root, "add", "-f", "src/key")
     assert visible()
     git(root, "rm", "--cached", "src/key")
+    assert not visible()
+    (root / "src/.gitignore").unlink()
+    assert visible()
+    (root / "src/.gitignore").write_text("key\n")
     assert not visible()
     (root / "src/.gitignore").unlink()
     assert visible()

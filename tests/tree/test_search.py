@@ -64,6 +64,10 @@ def test_case_and_greps_classes_are_understood(find):
     assert find(files, ".").files == [("f", "2:a.b")]
 
 
+def test_a_match_after_an_optional_group_is_found(find):
+    assert find({"f": "abab"}, r"(?:ab|)\w[^\sé]{2}", regex=True).files == [("f", "1:abab")]
+
+
 def test_truncated_means_that_there_was_more(find):
     files = {"a": "x x\nx\n", "b": "x\n"}
     assert not find(files, "x", limit=3).truncated
