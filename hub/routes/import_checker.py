@@ -5,6 +5,7 @@ edit. So the hub runs this module as a process, and the module imports little.
 """
 
 import codecs
+import gc
 import pickle
 import sys
 from typing import Any
@@ -30,6 +31,7 @@ def unpack(output: bytes) -> Staged:
 
 
 def main() -> None:
+    gc.disable()  # Nothing here is garbage before the process ends.
     outcome: Any
     try:
         outcome = stage(decode(sys.stdin.buffer.read()))

@@ -41,12 +41,15 @@ class Fields:
 
     def time(self, *names: str) -> datetime | None:
         """The first of these times that is given."""
-        given = (name for name in names if self.raw.get(name) is not None)
-        return self.get(next(given, names[0]), check_time)
+        for name in names:
+            if (value := self.raw.get(name)) is not None:
+                return check_time(value, name)
+        return None
 
     def reference(self, name: str) -> str | None:
         """A change id. Old databases hold an empty one where they mean none."""
-        return None if self.raw.get(name) == "" else self.get(name, check_change_id)
+        value = self.raw.get(name)
+        return None if value in (None, "") else check_change_id(value, name)
 
 
 def check_object(value: Any, where: str) -> Json:

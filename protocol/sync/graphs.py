@@ -160,7 +160,7 @@ def _collapse(rows: list[R], *key_fields: str) -> list[R]:
     key_of = attrgetter(*key_fields)
     kept: dict[Hashable, R] = {}
     for place, row in enumerate(rows):
-        key = key_of(row)
+        key: Hashable = key_of(row)
         if isinstance(key, tuple) and None in key:
             key = place
         if other := kept.get(key):

@@ -55,5 +55,6 @@ def test_a_document_cannot_run_as_a_page_and_its_name_stays_text(remote, given, 
     assert (headers["Content-Type"], headers["X-Content-Type-Options"]) == (served, "nosniff")
     assert headers["Content-Security-Policy"] == "sandbox; default-src 'none'"
     assert headers["Content-Disposition"] == (
-        "attachment; filename=\"_____X_ _.html\"; filename*=UTF-8''%C3%A9%22%3B%0D%0AX%3A%20%2F.html"
+        'attachment; filename="_____X_ _.html"; '
+        "filename*=UTF-8''%C3%A9%22%3B%0D%0AX%3A%20%2F.html"
     )
