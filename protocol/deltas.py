@@ -61,7 +61,11 @@ def _splice(offset: int, removed: str, added: str) -> Splice:
     head = Prefix.similarity(removed, added)
     tail = Postfix.similarity(removed[head:], added[head:])
     start = offset + _size(removed[:head])
-    return start, start + _size(removed[head : len(removed) - tail]), added[head : len(added) - tail]
+    return (
+        start,
+        start + _size(removed[head : len(removed) - tail]),
+        added[head : len(added) - tail],
+    )
 
 
 def _size(text: str) -> int:

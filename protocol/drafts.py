@@ -60,14 +60,11 @@ def after_commit(
         elif change.renamed_from:
             source = states[change.renamed_from]
             origin = _on_disk_as(source)
+            origin = None if origin == change.path else origin
             executable = change.after.executable
             former = (source.path, *source.former_paths)[:FORMER_PATHS_MAX]
             agents = _joined(agents, source.draft.agents if source.draft else ())
-            if origin == change.path:
-                origin, executable = None, change.after.executable or None
-        elif change.before is None:
-            executable = change.after.executable if draft.disk_sha else change.after.executable or None
-        elif change.before.executable != change.after.executable:
+        elif change.before is None or change.before.executable != change.after.executable:
             executable = change.after.executable
         if agent != DISK and (change.before != change.after or change.renamed_from):
             agents = _joined(agents, [agent])
@@ -95,7 +92,9 @@ def after_save(draft: Draft, saved: Draft) -> Draft | None:
         disk_sha=saved.sha,
         executable=None if draft.executable == saved.executable else draft.executable,
         renamed_from=None if draft.renamed_from == saved.renamed_from else draft.renamed_from,
-        removed_names=tuple(name for name in draft.removed_names if name not in saved.removed_names),
+        removed_names=tuple(
+            name for name in draft.removed_names if name not in saved.removed_names
+        ),
         saving=False,
     ).unless_empty()
 

@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Self
 
-from patchdiff_hub.protocol import limits
 from patchdiff_hub.protocol.deltas import Difference, compare
-from patchdiff_hub.protocol.refusals import Refusal
+from patchdiff_hub.protocol.encoding import check_size
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,14 +16,8 @@ class Text:
     @classmethod
     def of(cls, content: str, path: str) -> Self:
         data = content.encode()
-        check_size(len(data), path)
+        check_size(path, len(data))
         return cls(content, sha256(data).digest())
-
-
-def check_size(size: int, path: str) -> None:
-    if size > limits.FILE_BYTES:
-        most = limits.FILE_BYTES // limits.MIB
-        raise Refusal("too_large", f"{path} would pass the limit of {most} MiB for a file. Split it.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,4 +49,6 @@ class Change:
     def between(
         cls, path: str, before: File | None, after: File | None, renamed_from: str | None = None
     ) -> Self:
-        return cls(path, before, after, compare(content_of(before), content_of(after)), renamed_from)
+        return cls(
+            path, before, after, compare(content_of(before), content_of(after)), renamed_from
+        )

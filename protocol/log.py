@@ -1,8 +1,9 @@
 """An entry of a workspace's log, and the event that announces it."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from patchdiff_hub.protocol.diff import Hunk
 from patchdiff_hub.protocol.files import Change
 from patchdiff_hub.protocol.refusals import Json
 
@@ -34,7 +35,11 @@ class Entry:
     cycle: int = 0
 
     def event(self, branch: str) -> Json:
-        optional = {"code": self.code, "parent": self.author.parent, "decision": self.author.decision}
+        optional = {
+            "code": self.code,
+            "parent": self.author.parent,
+            "decision": self.author.decision,
+        }
         return {
             "table": "append_only_pdcp_logs",
             "op": self.kind.upper(),
@@ -45,3 +50,20 @@ class Entry:
             **{key: value for key, value in optional.items() if value is not None},
             **self.announced,
         }
+
+
+class LedgerRow(NamedTuple):
+    """One file's part in a logged entry. A hash is None where the file was absent."""
+
+    seq: int
+    branch: str
+    kind: Kind
+    agent: str
+    intent: str | None
+    path: str
+    before: bytes | None
+    after: bytes | None
+    was_executable: bool | None
+    executable: bool | None
+    renamed_from: str | None
+    hunks: list[Hunk]

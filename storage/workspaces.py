@@ -1,9 +1,12 @@
 """Finding and making workspaces."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from uuid import UUID
+
+import psycopg
 
 from patchdiff_hub.protocol import limits
 from patchdiff_hub.protocol.callers import workspace_name
@@ -42,3 +45,13 @@ def for_root(connection: Connection, root: Path) -> WorkspaceRow:
         while not row:
             row = connection.execute(SQL["attach_root"], [next(names), str(root)]).fetchone()
     return WorkspaceRow(*row)
+
+
+def lock(connection: Connection, workspace: UUID) -> None:
+    """Held across transactions, until `unlock` or the connection's end."""
+    connection.execute(SQL["lock"], [str(workspace)])
+
+
+def unlock(connection: Connection, workspace: UUID) -> None:
+    with suppress(psycopg.OperationalError):  # A lost connection has lost its lock too.
+        connection.execute(SQL["unlock"], [str(workspace)])

@@ -16,3 +16,9 @@ SELECT pg_advisory_xact_lock(hashtext('patchdiff roots'))
 INSERT INTO workspaces (name, root) VALUES (%s, %s)
 ON CONFLICT (name) DO UPDATE SET root = excluded.root WHERE workspaces.root IS NULL
 RETURNING id, name, root
+
+-- name: lock
+SELECT pg_advisory_lock(hashtextextended('patchdiff workspace ' || %s, 0))
+
+-- name: unlock
+SELECT pg_advisory_unlock(hashtextextended('patchdiff workspace ' || %s, 0))

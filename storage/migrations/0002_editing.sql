@@ -197,11 +197,15 @@ BEGIN
     )
     INSERT INTO files AS f
     SELECT workspace, branch_name, path, expected + 1, moment, commits, renamed_to, former_paths,
-        coalesce(drafted, false), coalesce(since, seq_before + opened_n), decode(sha, 'hex'),
-        decode(disk_sha, 'hex'), executable, renamed_from, agents, removed_names, git_branch, saving
-    FROM jsonb_to_recordset(batch->'files') AS (
+        coalesce(drafted, false),
+        coalesce((since->'seq')::bigint, seq_before + (since->'n')::integer, (
+            SELECT moved.since FROM files moved WHERE moved.workspace_id = workspace
+                AND moved.branch = branch_name AND moved.path = state.since->>'path')),
+        decode(sha, 'hex'), decode(disk_sha, 'hex'), executable, renamed_from, agents,
+        removed_names, git_branch, saving
+    FROM jsonb_to_recordset(batch->'files') AS state (
         path text, commits bigint, renamed_to text, former_paths text[], drafted boolean,
-        since bigint, opened_n integer, sha text, disk_sha text, executable boolean,
+        since jsonb, sha text, disk_sha text, executable boolean,
         renamed_from text, agents text[], removed_names text[], git_branch text, saving boolean)
     ON CONFLICT (workspace_id, branch, path) DO UPDATE
     SET (revision, changed_at, commits, renamed_to, former_paths, drafted, since, sha, disk_sha,

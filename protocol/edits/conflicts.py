@@ -1,0 +1,79 @@
+"""Telling an agent which of its edits met someone else's, and what stands there now."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from patchdiff_hub.protocol import lines
+from patchdiff_hub.protocol.deltas import compare
+from patchdiff_hub.protocol.edits.bases import Base
+from patchdiff_hub.protocol.edits.failures import Excerpt, Failure
+from patchdiff_hub.protocol.edits.operations import Edit
+from patchdiff_hub.protocol.files import Text
+from patchdiff_hub.protocol.merge import Region
+
+_RETRY = "`conflicts` has the present text: redo your change on it, with its version as `base`."
+_RETRY_WRITE = (
+    "`conflicts` has the present text of each region. To finish in one call, resend this write "
+    "with those regions as `base` had them, followed by an edit of each on the new version."
+)
+
+
+def of_merge(
+    base: Base, regions: Sequence[Region], merged_with: str, path: str, present: Text
+) -> list[tuple[int, Failure]]:
+    """Lay each region at the door of the edits that it touches, or else of the nearest one.
+
+    `merged_with` may hold earlier edits of the refused call, which `present` does not.
+    """
+    aims = {index: base.aim(edit) for index, edit in base.unmerged}
+    blamed: defaultdict[int, list[Region]] = defaultdict(list)
+    for region in regions:
+        gaps = {index: _gap(aim, region.base) for index, aim in aims.items()}
+        least = min(gaps.values())
+        for index in (index for index, gap in gaps.items() if gap == least):
+            blamed[index].append(region)
+
+    undone = compare(merged_with, present.content).hunks
+    failures = []
+    for index, edit in base.unmerged:
+        if index in blamed:
+            spans = [lines.follow(region.present, undone) for region in blamed[index]]
+            message = f"{path}: {causes(blamed[index])}"
+            failures.append((index, conflict(base, edit, path, present, message, spans)))
+    return failures
+
+
+def of_idle_edit(base: Base, edit: Edit, path: str, present: Text) -> Failure | None:
+    """An edit that changes nothing in its base must not seem to have undone a later change."""
+    hunks = compare(base.text.content, present.content).hunks
+    if edit.op != "write":
+        hunks = [
+            hunk for hunk in hunks if any(lines.touched(aim, [hunk]) for aim in base.aim(edit))
+        ]
+    if not hunks:
+        return None
+    message = f"{path}: this edit is no change to its `base`, and those lines have changed since."
+    spans = [range(hunk.new_start, hunk.new_end) for hunk in hunks]
+    return conflict(base, edit, path, present, message, spans)
+
+
+def conflict(
+    base: Base, edit: Edit, path: str, present: Text, cause: str, spans: Iterable[range] = ()
+) -> Failure:
+    excerpts = [] if edit.op == "write" else base.excerpts(edit, path, present)
+    for span in spans:
+        if not any(e.span.start <= span.start and span.stop <= e.span.stop for e in excerpts):
+            excerpts.append(Excerpt(path, present, span, base.text.sha))
+    return Failure(
+        "conflict", f"{cause} {_RETRY_WRITE if edit.op == 'write' else _RETRY}", excerpts
+    )
+
+
+def causes(regions: Iterable[Region]) -> str:
+    return " ".join(list(dict.fromkeys(region.message for region in regions))[:3])
+
+
+def _gap(aim: lines.Spans, region: range) -> int:
+    """Below zero where they overlap, zero where they touch."""
+    gaps = (max(span.start - region.stop, region.start - span.stop, -1) for span in aim)
+    return min(gaps, default=0)

@@ -1,0 +1,257 @@
+"""Deciding one `patchdiff_edit`.
+
+An edit with a base is applied to that text, and the outcome is merged into the present one. An edit
+without is applied to the present text. Edits that follow each other on one base are merged as one,
+so the states between them never meet the merge's rules.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from patchdiff_hub.protocol import lines
+from patchdiff_hub.protocol.deltas import compare
+from patchdiff_hub.protocol.edits import conflicts, operations
+from patchdiff_hub.protocol.edits.bases import Base
+from patchdiff_hub.protocol.edits.failures import Excerpt, Failure, Refused, nearest_lines
+from patchdiff_hub.protocol.edits.operations import Edit
+from patchdiff_hub.protocol.edits.workbench import Place, Proposal, Workbench
+from patchdiff_hub.protocol.encoding import check_size
+from patchdiff_hub.protocol.files import File, Text, content_of
+from patchdiff_hub.protocol.merge import Conflicts, merge
+from patchdiff_hub.protocol.refusals import Json, Refusal
+from patchdiff_hub.protocol.versions import parse_version, unknown_version, version_of
+
+NEAREST_MAX = 10  # Searches for the nearest text in one call: each reads the whole file.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dependency:
+    path: str
+    base: str
+
+
+@dataclass(frozen=True)
+class EditRequest:
+    """All that the decision rests on. Paths are resolved; one that could not be has a refusal."""
+
+    edits: Sequence[Edit]
+    depends_on: Sequence[Dependency]
+    strict: bool
+    places: Mapping[str, Place]
+    texts: Mapping[bytes, Text]  # By version key. Those that are unknown are left out.
+
+    @property
+    def cost(self) -> int:
+        """Roughly how many characters deciding will have to read."""
+        sizes = {path: len(content_of(place.file)) for path, place in self.places.items()}
+        edited = sum(max(sizes[edit.path], len(edit.new or "")) for edit in self.edits)
+        return edited + sum(sizes[dependency.path] for dependency in self.depends_on)
+
+
+def plan(request: EditRequest) -> Proposal | Refused:
+    return _Planner(request).run()
+
+
+class _Planner:
+    def __init__(self, request: EditRequest) -> None:
+        self._request = request
+        self._bench = Workbench(request.places)
+        self._bases: dict[tuple[str, bytes], Base] = {}
+        self._unmerged: dict[str, Base] = {}
+        self._failures: list[tuple[int, Refusal]] = []
+        self._results: list[tuple[Json, Base | None]] = []
+        self._created: dict[str, Json] = {}
+
+    def run(self) -> Proposal | Refused:
+        stale = [each for each in map(self._check_dependency, self._request.depends_on) if each]
+        for index, edit in enumerate(self._request.edits):
+            try:
+                edit.check_form(self._request.strict)
+                self._apply(index, edit)
+            except Refusal as refusal:
+                self._failures.append((index, refusal))
+        for path in list(self._unmerged):
+            self._merge(path)
+        if stale or self._failures:
+            # A stale dependency is no one edit's fault, and fails the first with the rest.
+            return Refused([*((0, failure) for failure in stale), *self._failures])
+        return self._proposal()
+
+    def _apply(self, index: int, edit: Edit) -> None:
+        path, base, count = edit.path, None, None
+        result: Json = {"path": path, "merged": False}
+        if edit.op == "create":
+            self._bench.add(path, File(Text.of(edit.whole_text, path), edit.executable))
+            self._created[path] = result
+        elif edit.op == "rename":
+            result["path"] = self._rename(path, edit.to or "")
+        elif edit.uses_base:
+            base = self._base_of(edit)
+            committed = self._bench.committed(path)
+            result["merged"] = committed is not None and committed.text != base.text
+            if edit.op == "delete":
+                self._delete(edit, base)
+                base = None
+            else:
+                count = self._apply_to_base(index, edit, base)
+        else:
+            count = self._apply_to_present(edit)
+        if count is not None:
+            result["count"] = count
+        self._results.append((result, base))
+
+    def _apply_to_present(self, edit: Edit) -> int | None:
+        self._merge(edit.path)
+        file, count = self._bench.require(edit.path), None
+        content = file.text.content
+        try:
+            if edit.op != "replace":
+                content = operations.splice_symbol(edit, content).apply(content)
+            elif edit.all:
+                content, count = operations.replace_all(edit, content)
+            else:
+                content = operations.match_once(edit, content).apply(content)
+        except Refusal as refusal:
+            raise self._with_nearest(refusal, edit) from None
+        self._bench.put(edit.path, File(Text.of(content, edit.path), file.executable))
+        return count
+
+    def _apply_to_base(self, index: int, edit: Edit, base: Base) -> int | None:
+        if self._unmerged.get(edit.path) is not base:
+            self._merge(edit.path)
+        before = base.own
+        try:
+            count = base.apply(edit)
+        except Refusal as refusal:
+            raise self._with_nearest(refusal, edit) from None
+        check_size(edit.path, len(base.own))
+        if base.own != before:
+            base.unmerged.append((index, edit))
+            self._unmerged[edit.path] = base
+        elif idle := conflicts.of_idle_edit(base, edit, *self._present(edit.path)):
+            raise idle
+        return count
+
+    def _delete(self, edit: Edit, base: Base) -> None:
+        self._merge(edit.path)
+        base.require_whole(edit)
+        path, present = self._present(edit.path)
+        if self._bench.committed(edit.path) and present != base.text:
+            cause = f"{path} has changed since `base`, and deleting it would lose that."
+            raise conflicts.conflict(base, edit, path, present, cause)
+        self._bench.put(edit.path, None)
+        self._created.pop(edit.path, None)
+
+    def _rename(self, path: str, to: str) -> str:
+        self._merge(path)
+        self._bench.move(path, to)
+        for key in [key for key in self._bases if key[0] == path]:
+            base = self._bases[to, key[1]] = self._bases.pop(key)
+            base.path = to
+        if path in self._created:
+            self._created[to] = self._created.pop(path)
+        return to
+
+    def _base_of(self, edit: Edit) -> Base:
+        text, shown = self._look_up(edit.path, edit.base or "")
+        base = self._bases.setdefault((edit.path, text.sha), Base(edit.path, text))
+        base.was_shown(shown)
+        path, present = self._present(edit.path)
+        if self._request.strict and present != text:
+            raise Failure(
+                "stale_version",
+                f"{path} has changed since `base`, and the edit is strict. "
+                "`excerpts` has the present text: redo your change on it, with its version.",
+                base.excerpts(edit, path, present),
+            )
+        return base
+
+    def _look_up(self, path: str, given: str) -> tuple[Text, lines.Spans]:
+        self._bench.require(path)
+        version = parse_version(given)
+        text = version and self._request.texts.get(version.key)
+        if not version or not text or not any(map(version.is_of, self._bench.names_of(path))):
+            raise unknown_version(path)
+        return text, version.shown(text)
+
+    def _present(self, path: str) -> tuple[str, Text]:
+        """A file as a retry will find it, without this call's edits."""
+        committed = self._bench.committed(path)
+        if committed is None:
+            return path, self._bench.require(path).text
+        return self._bench.origin(path) or path, committed.text
+
+    def _merge(self, path: str) -> None:
+        base = self._unmerged.pop(path, None)
+        if base is None:
+            return
+        file = self._bench.require(path)
+        content = file.text.content
+        try:
+            if content == base.merged_up_to:
+                content = base.own
+            else:
+                outcome = merge(path, base.merged_up_to, content, base.own)
+                if isinstance(outcome, Conflicts):
+                    present = self._present(path)
+                    self._failures += conflicts.of_merge(base, outcome.regions, content, *present)
+                    return
+                content = outcome.text
+                self._bench.warnings += [f"{path}: {warning}" for warning in outcome.warnings]
+            self._bench.put(path, replace(file, text=Text.of(content, path)))
+        except Refusal as refusal:
+            self._failures.append((base.unmerged[-1][0], refusal))
+        finally:
+            base.merged_up_to, base.unmerged = base.own, []
+
+    def _with_nearest(self, refusal: Refusal, edit: Edit) -> Refusal:
+        if refusal.code != "no_match" or len(self._failures) >= NEAREST_MAX:
+            return refusal
+        path, present = self._present(edit.path)
+        message = refusal.message
+        if edit.base and edit.old_text in present.content:
+            message = f"`old` is in {path} now, but not in that version. Resend without `base`."
+        excerpt = Excerpt(path, present, nearest_lines(present.content, edit.old_text))
+        return Failure("no_match", message, [excerpt])
+
+    def _check_dependency(self, dependency: Dependency) -> Refusal | None:
+        path = dependency.path
+        try:
+            text, shown = self._look_up(path, dependency.base)
+        except Refusal as refusal:
+            if refusal.code != "not_found":
+                return refusal
+            return Refusal("stale_dependency", refusal.message, **refusal.details)
+        _, present = self._present(path)
+        hunks = compare(text.content, present.content).hunks
+        changed = [lines.follow(span, hunks) for span in shown if lines.touched(span, hunks)]
+        if not changed:
+            return None
+        return Failure(
+            "stale_dependency",
+            f"Lines of {path} that this commit depends on have changed. `excerpts` has them now: "
+            "check your edits against them, and resend with their version in `depends_on`.",
+            [Excerpt(path, present, span, text.sha) for span in changed],
+        )
+
+    def _proposal(self) -> Proposal:
+        handed_out: list[tuple[Text, Text | None]] = []
+        versions: dict[Base, str] = {}
+        for result, base in self._results:
+            if base and base not in versions:
+                file = self._bench.get(base.path)
+                same = file is not None and file.text.content == base.own
+                own = file.text if file and same else Text.of(base.own, base.path)
+                handed_out.append((own, base.text))
+                versions[base] = version_of(base.path, own, base.shown)
+            if base:
+                result["version"] = versions[base]
+        for path, result in self._created.items():
+            result["version"] = version_of(path, self._bench.require(path).text)
+        changes = self._bench.changes()
+        if not self._bench.warnings and not any(
+            change.before != change.after or change.renamed_from for change in changes
+        ):
+            self._bench.warnings.append("These edits changed nothing.")
+        reply = {"edits": [result for result, _ in self._results], "warnings": self._bench.warnings}
+        return Proposal(changes, reply, handed_out)

@@ -1,0 +1,156 @@
+"""Merging whole-file changes into a branch: the core of a revert, a capture and a branch merge."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from patchdiff_hub.protocol.edits.conflicts import causes
+from patchdiff_hub.protocol.edits.failures import Excerpt, Failure, Refused
+from patchdiff_hub.protocol.edits.workbench import Place, Proposal, Workbench
+from patchdiff_hub.protocol.files import File, Text, content_of, sha_of
+from patchdiff_hub.protocol.merge import Conflicts, merge
+from patchdiff_hub.protocol.refusals import Json, Refusal
+from patchdiff_hub.protocol.text import count_lines
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    """`base` became `new`, at `path`. None is an absent file.
+
+    In a rename, `base` is the file as it stood at `renamed_from`, which needs no other rewrite.
+    """
+
+    path: str
+    base: File | None
+    new: File | None
+    renamed_from: str | None = None
+
+
+def rewrites_of(changes: Sequence[Rewrite]) -> list[Rewrite]:
+    """From the ledger's form, where `base` is always what stood at `path` itself."""
+    stood = {change.path: change.base for change in changes}
+    moved = {change.renamed_from for change in changes if stood.get(change.renamed_from or "")}
+    rewrites = []
+    for change in changes:
+        stayed = None if change.path in moved else change.base
+        if change.renamed_from in moved:
+            rewrites += [Rewrite(change.path, stayed, None)] if stayed else []
+            rewrites.append(replace(change, base=stood[change.renamed_from or ""]))
+        elif stayed != change.new:
+            rewrites.append(Rewrite(change.path, stayed, change.new))
+    return rewrites
+
+
+def inverse(rewrite: Rewrite) -> Rewrite:
+    if rewrite.renamed_from:
+        return Rewrite(rewrite.renamed_from, rewrite.new, rewrite.base, rewrite.path)
+    return Rewrite(rewrite.path, rewrite.new, rewrite.base)
+
+
+@dataclass(frozen=True)
+class RewriteRequest:
+    steps: Sequence[Sequence[Rewrite]]  # In order. The renames of one step happen together.
+    places: Mapping[str, Place]  # Every path named, and where any of them was renamed to.
+    advice: str  # What to do about a conflict.
+
+    @property
+    def cost(self) -> int:
+        return sum(
+            2 * max(len(content_of(rewrite.base)), len(content_of(rewrite.new)))
+            for step in self.steps
+            for rewrite in step
+        )
+
+
+def plan_rewrites(request: RewriteRequest) -> Proposal | Refused:
+    return _Rewriter(request).run()
+
+
+class _Rewriter:
+    def __init__(self, request: RewriteRequest) -> None:
+        self._request = request
+        self._bench = Workbench(request.places)
+        self._results: dict[str, Json] = {}
+
+    def run(self) -> Proposal | Refused:
+        failures: list[tuple[int, Refusal]] = []
+        first = 0
+        for step in self._request.steps:
+            # Renamed files are lifted and deletions made first, to free the paths that they held.
+            order = sorted(enumerate(step, first), key=lambda item: item[1].new is not None)
+            lifted = {index: self._lift(each) for index, each in order if each.renamed_from}
+            for index, rewrite in order:
+                try:
+                    self._apply(rewrite, lifted.get(index))
+                except Refusal as refusal:
+                    failures.append((index, refusal))
+            first += len(step)
+        if failures:
+            return Refused(failures)
+        changes = self._bench.changes()
+        if not changes:
+            self._bench.warnings.append("This changed nothing: the files were like that already.")
+        reply = {"edits": list(self._results.values()), "warnings": self._bench.warnings}
+        return Proposal(changes, reply)
+
+    def _lift(self, rewrite: Rewrite) -> tuple[File, str | None] | None:
+        try:
+            path = self._now_at(rewrite.renamed_from or "")
+            lifted = self._bench.require(path), self._bench.origin(path)
+        except Refusal:
+            return None
+        self._bench.put(path, None)
+        return lifted
+
+    def _now_at(self, path: str) -> str:
+        return (self._bench.get(path) is None and self._bench.renamed_to(path)) or path
+
+    def _apply(self, rewrite: Rewrite, lifted: tuple[File, str | None] | None) -> None:
+        base, new = rewrite.base, rewrite.new
+        path = self._now_at(rewrite.path) if base and not rewrite.renamed_from else rewrite.path
+        present = self._bench.get(path)
+        if rewrite.renamed_from:
+            if lifted is None:
+                raise self._conflict(
+                    path, base, f"{rewrite.renamed_from} is gone, so it cannot move."
+                )
+            if present:
+                raise self._conflict(path, None, f"{path} is in the way of {rewrite.renamed_from}.")
+            self._bench.add(path, *lifted)
+            present = lifted[0]
+        self._results[path] = {"path": path, "merged": sha_of(present) != sha_of(base)}
+
+        if present == new:
+            return
+        if new is None:
+            if sha_of(present) != sha_of(base):
+                raise self._conflict(path, base, f"{path} has changes that deleting would lose.")
+            self._bench.put(path, None)
+        elif base is None:
+            if present:
+                raise self._conflict(path, None, f"Someone else has created {path}.")
+            self._bench.add(path, new)
+        elif present is None:
+            raise self._conflict(path, base, f"Someone else has deleted {path}.")
+        else:
+            executable = (present if new.executable == base.executable else new).executable
+            self._bench.put(path, File(self._merged(path, base, present, new), executable))
+
+    def _merged(self, path: str, base: File, present: File, new: File) -> Text:
+        if present.text == base.text:
+            return new.text
+        outcome = merge(path, base.text.content, present.text.content, new.text.content)
+        if isinstance(outcome, Conflicts):
+            spans = [region.present for region in outcome.regions]
+            raise Failure(
+                "conflict",
+                f"{path}: {causes(outcome.regions)} {self._request.advice}",
+                [Excerpt(path, present.text, span, base.text.sha) for span in spans],
+            )
+        self._bench.warnings += [f"{path}: {warning}" for warning in outcome.warnings]
+        return Text.of(outcome.text, path)
+
+    def _conflict(self, path: str, base: File | None, cause: str) -> Failure:
+        present = self._bench.get(path)
+        span = range(count_lines(content_of(present)))
+        excerpt = Excerpt(path, present.text if present else None, span, sha_of(base))
+        return Failure("conflict", f"{cause} {self._request.advice}", [excerpt])

@@ -1,0 +1,154 @@
+"""Telling an agent that lines which it has read have changed. These are hints, held in memory."""
+
+from collections import OrderedDict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from patchdiff_hub.protocol import limits, lines, symbols
+from patchdiff_hub.protocol.callers import Caller
+from patchdiff_hub.protocol.diff import Hunk
+from patchdiff_hub.protocol.edits.failures import symbol_lines
+from patchdiff_hub.protocol.files import Change, content_of
+from patchdiff_hub.protocol.log import Entry
+from patchdiff_hub.protocol.refusals import Json
+
+NOTICES_MAX = 5  # In one reply: the newest.
+INTENT_CHARS = 120
+READS_MAX = 20_000  # Remembered for all agents together. The oldest are forgotten.
+SPANS_MAX = 16  # Remembered for one agent and file.
+CHANGES_MAX = 32  # Kept for each file until its readers call again.
+SHIFTS_MAX = 16  # Changes that moved lines, after which a file's outline is made anew.
+
+
+class FileKey(NamedTuple):
+    workspace: str
+    branch: str
+    path: str
+
+
+class _Changed(NamedTuple):
+    number: int
+    agent: str
+    hunks: list[Hunk]
+    shifts: bool
+    symbols: list[str | None]  # One for each hunk.
+    notice: Json
+
+
+@dataclass(slots=True)
+class _File:
+    readers: set[str] = field(default_factory=set)
+    changes: deque[_Changed] = field(default_factory=lambda: deque(maxlen=CHANGES_MAX))
+    # Outlining every commit would cost more than making it, so an older outline serves.
+    outline: list[tuple[range, str]] | None = None
+    shifts: list[list[Hunk]] = field(default_factory=list)
+
+    def symbols_of(self, change: Change) -> list[str | None]:
+        before = content_of(change.before)
+        if self.outline is None or len(self.shifts) > SHIFTS_MAX:
+            found = (
+                symbols.outline(change.path, before) if len(before) < limits.THREAD_CHARS else ()
+            )
+            self.outline = [(symbol_lines(symbol), symbol.name) for symbol in reversed(found)]
+            self.shifts = []
+        names = []
+        for hunk in change.difference.hunks[:SPANS_MAX]:
+            span = range(hunk.old_start, hunk.old_start + 1)
+            for hunks in reversed(self.shifts):
+                span = lines.follow(span, hunks)
+            line = span.start
+            names.append(next((name for where, name in self.outline if line in where), None))
+        return names
+
+
+@dataclass(slots=True)
+class _Read:
+    number: int  # How many commits the file had had.
+    spans: list[tuple[range, str | None]]
+
+
+class Notices:
+    def __init__(self) -> None:
+        self._files: dict[FileKey, _File] = {}
+        self._reads: OrderedDict[tuple[str, FileKey], _Read] = OrderedDict()
+        self._behind: dict[str, set[FileKey]] = {}
+        self._due: dict[str, list[tuple[str, Json]]] = {}
+
+    def saw(
+        self, agent: str, key: FileKey, number: int, spans: Iterable[tuple[range, str | None]]
+    ) -> None:
+        """An agent was shown lines, each with any symbol it asked for, after `number` commits."""
+        self._catch_up(agent, key, number)
+        earlier = self._reads.pop((agent, key), None)
+        kept = earlier.spans if earlier and earlier.number == number else []
+        self._reads[agent, key] = _Read(number, list(dict.fromkeys([*spans, *kept]))[:SPANS_MAX])
+        self._files.setdefault(key, _File()).readers.add(agent)
+        if len(self._reads) > READS_MAX:
+            self._forget(*self._reads.popitem(last=False)[0])
+
+    def changed(self, key: FileKey, number: int, entry: Entry, change: Change) -> None:
+        """The file's commit of that number is durable."""
+        file = self._files.get(key)
+        if file is None:
+            return
+        agent, hunks = entry.author.agent, change.difference.hunks
+        shifts = any(h.old_end - h.old_start != h.new_end - h.new_start for h in hunks)
+        names = [] if file.readers == {agent} else file.symbols_of(change)
+        if shifts and file.outline is not None:
+            file.shifts.append(lines.inverted(hunks))
+        if change.removed_names or len(file.shifts) > SHIFTS_MAX:
+            file.outline, file.shifts = None, []
+        intent = entry.author.intent and entry.author.intent[:INTENT_CHARS]
+        notice = {
+            "path": key.path,
+            "symbol": None,
+            "agent": agent,
+            "seq": entry.seq,
+            "intent": intent,
+        }
+        file.changes.append(_Changed(number, agent, hunks, shifts, names, notice))
+        for reader in file.readers:
+            self._behind.setdefault(reader, set()).add(key)
+
+    def take(self, caller: Caller) -> list[Json]:
+        for key in self._behind.pop(caller.name, ()):
+            self._catch_up(caller.name, key)
+        due = self._due.pop(caller.name, ())
+        allowed = [notice for workspace, notice in due if caller.grant.allows(workspace)]
+        return sorted(allowed, key=lambda notice: notice["seq"])[-NOTICES_MAX:]
+
+    def _catch_up(self, agent: str, key: FileKey, up_to: float = float("inf")) -> None:
+        read = self._reads.get((agent, key))
+        if read is None:
+            return
+        hits = []
+        for change in self._files[key].changes:
+            if read.number < change.number <= up_to:
+                read.number = change.number
+                if change.agent != agent and (hit := _hit(read, change)):
+                    hits.append((change, *hit))
+                if change.shifts:
+                    read.spans = [(lines.follow(s, change.hunks), name) for s, name in read.spans]
+        for change, symbol in hits[-NOTICES_MAX:]:
+            self._due.setdefault(agent, []).append(
+                (key.workspace, change.notice | {"symbol": symbol})
+            )
+
+    def _forget(self, agent: str, key: FileKey) -> None:
+        self._files[key].readers.discard(agent)
+        if not self._files[key].readers:
+            del self._files[key]
+        behind = self._behind.get(agent, set())
+        behind.discard(key)
+        if not behind:
+            self._behind.pop(agent, None)
+
+
+def _hit(read: _Read, change: _Changed) -> tuple[str | None] | None:
+    """The symbol in which a change met what was read, if it did."""
+    for span, name in read.spans:
+        for index, hunk in enumerate(change.hunks):
+            if hunk.old_start < span.stop and span.start < hunk.old_end:
+                return (name or (change.symbols[index] if index < len(change.symbols) else None),)
+    return None

@@ -1,0 +1,234 @@
+"""A branch's drafts and claims in PostgreSQL, and the one statement that writes a batch to them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import orjson
+from psycopg.types.json import Jsonb
+
+from patchdiff_hub.protocol import limits
+from patchdiff_hub.protocol.claims import Claim
+from patchdiff_hub.protocol.drafts import Draft, FileState
+from patchdiff_hub.protocol.files import Change, File
+from patchdiff_hub.protocol.log import Entry
+from patchdiff_hub.protocol.refusals import Json
+from patchdiff_hub.storage.database import Connection, load_queries
+
+SQL = load_queries(__file__)
+
+BRANCHES_LISTED = 200
+
+
+class BranchKey(NamedTuple):
+    workspace: UUID
+    branch: str
+
+
+class News(NamedTuple):
+    """What a branch has come to, for a hub that knows it up to some revision."""
+
+    revision: int
+    claims: tuple[Claim, ...]
+    files: list[FileState]
+
+
+class Receipt(NamedTuple):
+    seq: int
+    reply: Json
+
+
+class Position(NamedTuple):
+    seq: int
+    cycle: int  # The open one.
+
+
+@dataclass
+class Writes:
+    """All that one batch writes. An entry's `n` is its place in `entries`, counted from 1."""
+
+    entries: list[Entry] = field(default_factory=list)
+    files: dict[str, FileState] = field(default_factory=dict)
+    texts: list[Json] = field(default_factory=list)
+    claims: tuple[Claim, ...] | None = None
+    opens: set[tuple[int, str]] = field(default_factory=set)  # Changes that began from the disk.
+    # Where a draft's unsaved commits now begin: at a `seq`, at an `n`, or as for another `path`.
+    since: dict[str, Json] = field(default_factory=dict)
+    receipts: dict[int, tuple[bytes, Json]] = field(default_factory=dict)
+    unanswered: list[bytes] = field(default_factory=list)  # Requests taken to have no receipt.
+
+    def __bool__(self) -> bool:
+        return bool(self.entries or self.files or self.texts) or self.claims is not None
+
+
+def revision(connection: Connection, key: BranchKey) -> int:
+    row = connection.execute(SQL["revision"], key).fetchone()
+    return row[0] if row else 0
+
+
+def news(connection: Connection, key: BranchKey, after: int) -> News:
+    row = connection.execute(SQL["changes"], {**key._asdict(), "after": after}).fetchone()
+    if row is None:
+        return News(0, (), [])
+    claims = (each | {"expires_at": datetime.fromisoformat(each["expires_at"])} for each in row[1])
+    return News(row[0], tuple(Claim(**each) for each in claims), [_state(*each) for each in row[2]])
+
+
+def lock(connection: Connection, key: BranchKey, known: int) -> News | None:
+    """Hold the branch to the end of the transaction. Returns its news, if it has any."""
+    ((current,),) = connection.execute(SQL["lock"], key).fetchall()
+    return None if current == known else news(connection, key, known)
+
+
+def receipts(
+    connection: Connection, workspace: UUID, keys: Sequence[bytes]
+) -> dict[bytes, Receipt]:
+    rows = connection.execute(SQL["receipts"], [workspace, list(keys)]) if keys else ()
+    return {key: Receipt(seq, reply) for key, seq, reply in rows}
+
+
+def write(connection: Connection, key: BranchKey, expected: int, writes: Writes) -> bool | None:
+    """Write, and number the entries. Returns whether a cycle ended, or None if it wrote nothing
+    because the branch is past `expected` or an unanswered request has a receipt after all."""
+    payload = Jsonb(_payload(key.branch, writes))
+    row = connection.execute(SQL["write"], [*key, expected, payload], prepare=True).fetchone()
+    if row is None:
+        return None
+    seq, cycle, cycle_after = row
+    ended: bool = cycle_after != cycle
+    for entry in writes.entries:
+        seq += 1
+        entry.seq, entry.cycle = seq, cycle
+        cycle += entry.kind == "save"
+    return ended
+
+
+def clock(connection: Connection) -> datetime:
+    now: datetime = connection.execute(SQL["clock"]).fetchall()[0][0]
+    return now
+
+
+def position(connection: Connection, workspace: UUID) -> Position:
+    return Position(*connection.execute(SQL["position"], [workspace]).fetchall()[0])
+
+
+def with_drafts(connection: Connection, workspace: UUID) -> list[str]:
+    return [row[0] for row in connection.execute(SQL["with_drafts"], [workspace, BRANCHES_LISTED])]
+
+
+def being_saved(connection: Connection, workspace: UUID) -> list[str]:
+    return [row[0] for row in connection.execute(SQL["being_saved"], [workspace])]
+
+
+def _payload(branch: str, writes: Writes) -> Json:
+    entries, ledger = [], []
+    saves = last_save = 0
+    for n, entry in enumerate(writes.entries, 1):
+        entries.append(_entry_row(branch, entry, writes.receipts.get(n), n, saves))
+        ledger += [_ledger_row(n, each, (n, each.path) in writes.opens) for each in entry.changes]
+        if entry.kind == "save":
+            saves, last_save = saves + 1, n
+    payload = {
+        "entries": entries,
+        "ledger": ledger,
+        "texts": writes.texts,
+        "files": [_file_row(state, writes) for state in writes.files.values()],
+        "saves": saves,
+        "rows_after_save": len(entries) - last_save,
+        "cycle_rows": limits.CYCLE_ROWS,
+    }
+    if writes.claims is not None:
+        payload["claims"] = [asdict(claim) for claim in writes.claims]
+    if writes.unanswered:
+        payload["unanswered"] = [key.hex() for key in writes.unanswered]
+    return payload
+
+
+def _entry_row(
+    branch: str, entry: Entry, receipt: tuple[bytes, Json] | None, n: int, saves_before: int
+) -> Json:
+    author = entry.author
+    return {
+        "n": n,
+        "saves_before": saves_before,
+        "kind": entry.kind,
+        "agent": author.agent,
+        "token": author.token,
+        "intent": author.intent,
+        "parent": author.parent,
+        "decision": author.decision,
+        "paths": entry.paths,
+        "code": entry.code,
+        "reverts": entry.reverts,
+        "event": _json(entry.event(branch)),
+        "receipt_key": receipt and receipt[0].hex(),
+        "receipt": receipt and _json(receipt[1]),
+    }
+
+
+def _ledger_row(n: int, change: Change, opens: bool) -> Json:
+    return {
+        "n": n,
+        "path": change.path,
+        "before": _hex_of(change.before),
+        "after": _hex_of(change.after),
+        "opens": opens,
+        "was_executable": change.before and change.before.executable,
+        "executable": change.after and change.after.executable,
+        "renamed_from": change.renamed_from,
+        "removed_names": change.removed_names or None,
+        "delta": _json(change.difference.delta),
+        "hunks": _json([tuple(hunk) for hunk in change.difference.hunks]),
+    }
+
+
+def _file_row(state: FileState, writes: Writes) -> Json:
+    row: Json = {
+        "path": state.path,
+        "commits": state.commits,
+        "renamed_to": state.renamed_to,
+        "former_paths": state.former_paths,
+    }
+    if draft := state.draft:
+        row |= {
+            "drafted": True,
+            "since": writes.since.get(state.path),
+            "sha": draft.sha and draft.sha.hex(),
+            "disk_sha": draft.disk_sha and draft.disk_sha.hex(),
+            "git_branch": draft.git_branch,
+            "executable": draft.executable,
+            "renamed_from": draft.renamed_from,
+            "agents": draft.agents,
+            "removed_names": draft.removed_names,
+            "saving": draft.saving,
+        }
+    return row
+
+
+def _state(
+    path: str, commits: int, renamed_to: str | None, former: list[str], drafted: bool, *rest: Any
+) -> FileState:
+    draft = None
+    if drafted:
+        sha, disk_sha, git_branch, executable, renamed_from, agents, removed_names, saving = rest
+        draft = Draft(
+            sha and bytes.fromhex(sha),
+            disk_sha and bytes.fromhex(disk_sha),
+            git_branch,
+            executable,
+            renamed_from,
+            tuple(agents),
+            tuple(removed_names),
+            saving,
+        )
+    return FileState(path, draft, commits, renamed_to, tuple(former))
+
+
+def _hex_of(file: File | None) -> str | None:
+    return file.text.sha.hex() if file else None
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value).decode()

@@ -1,0 +1,76 @@
+"""The journal of a workspace's save in progress: all that another hub needs to finish it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+from uuid import UUID
+
+from psycopg.types.json import Json as AsJson
+
+from patchdiff_hub.protocol.drafts import Draft
+from patchdiff_hub.protocol.encoding import Eol
+from patchdiff_hub.protocol.log import Author
+from patchdiff_hub.protocol.refusals import Json
+from patchdiff_hub.storage.database import Connection, load_queries
+from patchdiff_hub.storage.tree.install import Step
+
+SQL = load_queries(__file__)
+
+Phase = Literal["staging", "installing", "undoing"]
+
+
+@dataclass(frozen=True)
+class Journal:
+    id: str
+    branch: str
+    author: Author
+    eol: Eol
+    seq: int  # The drafts are saved as they were at this seq.
+    steps: list[Step]
+    drafts: dict[str, Draft]
+
+
+def begin(connection: Connection, workspace: UUID, journal: Journal) -> None:
+    plan = vars(journal) | {
+        "author": asdict(journal.author),
+        "steps": [[step.path, _hex(step.before), _hex(step.after)] for step in journal.steps],
+        "drafts": {
+            path: asdict(draft) | {"sha": _hex(draft.sha), "disk_sha": _hex(draft.disk_sha)}
+            for path, draft in journal.drafts.items()
+        },
+    }
+    connection.execute(SQL["begin"], [workspace, AsJson(plan)])
+
+
+def advance(connection: Connection, workspace: UUID, phase: Phase) -> None:
+    connection.execute(SQL["advance"], [phase, workspace])
+
+
+def load(connection: Connection, workspace: UUID) -> tuple[Phase, Journal] | None:
+    row = connection.execute(SQL["load"], [workspace]).fetchone()
+    if row is None:
+        return None
+    phase, plan = row
+    parsed: dict[str, Any] = {
+        "author": Author(**plan["author"]),
+        "steps": [Step(path, _sha(before), _sha(after)) for path, before, after in plan["steps"]],
+        "drafts": {path: _draft(draft) for path, draft in plan["drafts"].items()},
+    }
+    return phase, Journal(**plan | parsed)
+
+
+def end(connection: Connection, workspace: UUID) -> None:
+    connection.execute(SQL["end"], [workspace])
+
+
+def _draft(stored: Json) -> Draft:
+    hashes = {name: _sha(stored[name]) for name in ("sha", "disk_sha")}
+    lists = {name: tuple(stored[name]) for name in ("agents", "removed_names")}
+    return Draft(**{**stored, **hashes, **lists})
+
+
+def _hex(sha: bytes | None) -> str | None:
+    return sha.hex() if sha else None
+
+
+def _sha(digits: str | None) -> bytes | None:
+    return bytes.fromhex(digits) if digits else None

@@ -1,0 +1,71 @@
+"""What the engine asks of the hot log while it decides and explains commits."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from patchdiff_hub.protocol.diff import Hunk
+from patchdiff_hub.protocol.log import LedgerRow
+from patchdiff_hub.protocol.refusals import Json
+from patchdiff_hub.protocol.text import timestamp
+from patchdiff_hub.storage.branches import BranchKey
+from patchdiff_hub.storage.database import Connection, load_queries
+
+SQL = load_queries(__file__)
+
+WORKERS_LISTED = 32
+
+
+class Unsaved(NamedTuple):
+    seq: int
+    agent: str
+    intent: str | None
+
+
+def of_path(connection: Connection, workspace: UUID, path: str, limit: int) -> list[LedgerRow]:
+    given = {"workspace": workspace, "path": path, "limit": limit}
+    return list(map(_row, connection.execute(SQL["of_path"], given)))
+
+
+def of_seqs(connection: Connection, workspace: UUID, seqs: Sequence[int]) -> list[LedgerRow]:
+    return list(map(_row, connection.execute(SQL["of_seqs"], [workspace, list(seqs)])))
+
+
+def unsaved(
+    connection: Connection,
+    key: BranchKey,
+    *,
+    agent: str | None = None,
+    paths: list[str] | None = None,
+) -> list[Unsaved]:
+    given = {**key._asdict(), "agent": agent, "paths": paths}
+    return [Unsaved(*row) for row in connection.execute(SQL["unsaved"], given)]
+
+
+def remover(connection: Connection, key: BranchKey, path: str, name: str) -> tuple[int, str] | None:
+    row = connection.execute(SQL["remover"], [*key, path, name]).fetchone()
+    return (row[0], row[1]) if row else None
+
+
+def working(connection: Connection, workspace: UUID) -> list[Json]:
+    return [
+        {"agent": agent, "seq": seq, "intent": intent, "paths": paths, "at": timestamp(at)}
+        | ({"branch": branch} if branch else {})
+        for agent, branch, seq, intent, paths, at in connection.execute(
+            SQL["working"], [workspace, WORKERS_LISTED]
+        )
+    ]
+
+
+def decision(connection: Connection, workspace: UUID, named: str) -> str | None:
+    """The id of the live graph node that has this id or change id."""
+    try:
+        node_id = UUID(named)
+    except ValueError:
+        node_id = None
+    row = connection.execute(SQL["decision"], [workspace, node_id, named]).fetchone()
+    return str(row[0]) if row else None
+
+
+def _row(row: tuple[Any, ...]) -> LedgerRow:
+    return LedgerRow._make([*row[:-1], [Hunk(*hunk) for hunk in row[-1]]])

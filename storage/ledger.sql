@@ -1,0 +1,57 @@
+-- name: of_path
+-- A path's latest changes on any branch, newest first.
+SELECT m.seq, m.branch, l.kind, l.agent, l.intent, m.path, m.before, m.after, m.was_executable,
+    m.executable, m.renamed_from, m.hunks
+FROM (
+    SELECT * FROM manifest_ledger WHERE workspace_id = %(workspace)s AND path = %(path)s
+    ORDER BY seq DESC LIMIT %(limit)s
+) m
+JOIN append_only_pdcp_logs l USING (workspace_id, seq)
+ORDER BY m.seq DESC
+
+-- name: of_seqs
+SELECT m.seq, m.branch, l.kind, l.agent, l.intent, m.path, m.before, m.after, m.was_executable,
+    m.executable, m.renamed_from, m.hunks
+FROM manifest_ledger m JOIN append_only_pdcp_logs l USING (workspace_id, seq)
+WHERE m.workspace_id = %s AND m.seq = ANY (%s)
+ORDER BY m.seq, m.path
+
+-- name: unsaved
+-- The commits behind a branch's drafts, oldest first, also those made under a former path.
+SELECT DISTINCT l.seq, l.agent, l.intent
+FROM files f
+JOIN manifest_ledger m
+    ON m.workspace_id = f.workspace_id AND m.path = ANY (f.path || f.former_paths)
+    AND m.seq >= f.since AND m.branch = f.branch
+JOIN append_only_pdcp_logs l ON l.workspace_id = m.workspace_id AND l.seq = m.seq
+WHERE f.workspace_id = %(workspace)s AND f.branch = %(branch)s AND f.drafted AND l.kind = 'commit'
+    AND (%(paths)s::text[] IS NULL OR f.path = ANY (%(paths)s))
+    AND (%(agent)s::text IS NULL OR l.agent = %(agent)s)
+ORDER BY l.seq
+
+-- name: remover
+-- The unsaved commit that last took a name out of a file.
+SELECT l.seq, l.agent
+FROM files f
+JOIN manifest_ledger m
+    ON m.workspace_id = f.workspace_id AND m.path = f.path AND m.branch = f.branch AND m.seq >= f.since
+JOIN append_only_pdcp_logs l ON l.workspace_id = m.workspace_id AND l.seq = m.seq
+WHERE f.workspace_id = %s AND f.branch = %s AND f.path = %s AND %s = ANY (m.removed_names)
+ORDER BY m.seq DESC LIMIT 1
+
+-- name: working
+-- Each agent's last commit among the workspace's latest rows, so that a long log costs no more.
+SELECT * FROM (
+    SELECT DISTINCT ON (agent) agent, branch, seq, intent, paths[1:10], at
+    FROM (
+        SELECT * FROM append_only_pdcp_logs WHERE workspace_id = %s ORDER BY seq DESC LIMIT 500
+    ) latest
+    WHERE kind = 'commit' AND agent <> 'disk' AND at > now() - interval '1 hour'
+    ORDER BY agent, seq DESC
+) last_commits
+ORDER BY seq DESC LIMIT %s
+
+-- name: decision
+SELECT id FROM decision_nodes
+WHERE workspace_id = %s AND (id = %s OR change_id = %s) AND deleted_at IS NULL
+LIMIT 1

@@ -1,0 +1,105 @@
+"""Texts by hash: each is stored whole, or as a delta from one that is stored already.
+
+A text is whole once the deltas since the last whole one weigh as much as it does. So a small edit
+stores a few hundred bytes on average, and a load costs no more than a few times the text's size.
+"""
+
+import sys
+import time
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import islice
+from uuid import UUID
+
+import orjson
+
+from patchdiff_hub.protocol import deltas, limits
+from patchdiff_hub.protocol.files import Text
+from patchdiff_hub.protocol.refusals import Json
+from patchdiff_hub.protocol.versions import key_of
+from patchdiff_hub.storage.database import Connection, load_queries
+
+SQL = load_queries(__file__)
+
+CACHE_BYTES = 40 * limits.MIB
+ROW_WEIGHT = 512  # What fetching one more row costs, in characters of a whole text.
+TOUCH_SECONDS = 30 * 60  # A text in use is touched this often, so that it is not collected.
+KNOWN_TEXTS = 32  # Recent texts at which a load may stop, as when following another hub's commits.
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    text: Text
+    weight: int
+    touched_at: float  # By the wall clock, which unlike a monotonic one runs while a laptop sleeps.
+
+    @property
+    def is_fresh(self) -> bool:
+        return time.time() - self.touched_at < TOUCH_SECONDS
+
+
+def as_whole(text: Text) -> tuple[Stored, Json]:
+    return Stored(text, 0, time.time()), {"sha": text.sha.hex(), "weight": 0, "body": text.content}
+
+
+def as_delta(text: Text, parent: Stored, delta: list[deltas.Splice]) -> tuple[Stored, Json]:
+    body = orjson.dumps(delta).decode()
+    weight = parent.weight + ROW_WEIGHT + len(body)
+    if weight > len(text.content):
+        return as_whole(text)
+    row = {"sha": text.sha.hex(), "parent": parent.text.sha.hex(), "weight": weight, "body": body}
+    return Stored(text, weight, time.time()), row
+
+
+def load(
+    connection: Connection, workspace: UUID, key: bytes, known: Mapping[bytes, Text] = {}
+) -> Stored | None:
+    """The text whose SHA-256 starts with `key`."""
+    given = {
+        "workspace": workspace,
+        "key": key,
+        "key_end": key.ljust(32, b"\xff"),
+        "known": [b"", *known],
+    }
+    rows = connection.execute(SQL["chain"], given, binary=True).fetchall()
+    if not rows:
+        return None
+    _, parent, _, _, body = rows[0]
+    start, later = (body, rows[1:]) if parent is None else (known[parent].content, rows)
+    content = deltas.apply(start, (orjson.loads(row[4]) for row in later))
+    sha, _, weight, age, _ = rows[-1]
+    assert sha256(content.encode()).digest() == sha, f"The stored text {sha.hex()} is damaged."
+    return Stored(Text(content, sha), weight, time.time() - age)
+
+
+class TextCache:
+    """The stored texts that were used last, for all workspaces together."""
+
+    def __init__(self) -> None:
+        self._texts: OrderedDict[tuple[int, bytes], Stored] = OrderedDict()
+        self._bytes = 0
+
+    def get(self, workspace: UUID, sha: bytes) -> Stored | None:
+        key = workspace.int, key_of(sha)
+        if stored := self._texts.get(key):
+            self._texts.move_to_end(key)
+        return stored
+
+    def put(self, workspace: UUID, stored: Stored) -> None:
+        key = workspace.int, key_of(stored.text.sha)
+        if replaced := self._texts.pop(key, None):
+            self._bytes -= _cost(replaced)
+        self._texts[key] = stored
+        self._bytes += _cost(stored)
+        while self._bytes > CACHE_BYTES:
+            self._bytes -= _cost(self._texts.popitem(last=False)[1])
+
+    def recent(self) -> dict[bytes, Text]:
+        newest = islice(reversed(self._texts.values()), KNOWN_TEXTS)
+        return {stored.text.sha: stored.text for stored in newest}
+
+
+def _cost(stored: Stored) -> int:
+    return sys.getsizeof(stored.text.content) + 400

@@ -1,0 +1,14 @@
+-- name: chain
+-- A text's row, then its parents', back to a whole text or to one in `known`. Oldest first.
+WITH RECURSIVE chain AS (
+    (SELECT sha, parent, weight, touched_at, body, 0 AS depth FROM texts
+     WHERE workspace_id = %(workspace)s AND sha >= %(key)s AND sha <= %(key_end)s LIMIT 1)
+    UNION ALL
+    SELECT t.sha, t.parent, t.weight, t.touched_at, t.body, chain.depth + 1
+    FROM chain, LATERAL (
+        SELECT * FROM texts WHERE workspace_id = %(workspace)s AND sha = chain.parent LIMIT 1
+    ) t
+    WHERE chain.parent <> ALL (%(known)s::bytea[])
+)
+SELECT sha, parent, weight, extract(epoch FROM clock_timestamp() - touched_at)::float8, body
+FROM chain ORDER BY depth DESC
