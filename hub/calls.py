@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar
 
+from patchdiff_hub.actors.workspace import Workspace
 from patchdiff_hub.hub.service import Hub
 from patchdiff_hub.protocol import arguments, limits
 from patchdiff_hub.protocol.arguments import About
 from patchdiff_hub.protocol.callers import Caller, Scope, workspace_name
-from patchdiff_hub.protocol.refusals import Json
+from patchdiff_hub.protocol.log import Author
+from patchdiff_hub.protocol.refusals import Json, Refusal
 
 Family = Literal["edit", "graph", "observed", "observed_workspace"]
 
@@ -27,6 +29,7 @@ class Arguments:
 
 
 A = TypeVar("A", bound=Arguments)
+MaxChars = Annotated[int, About(low=1)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +56,23 @@ class Call:
             grant.require_workspace(name)
         return name
 
+    def workspace(self, argument: str | None) -> Workspace:
+        """The workspace that this call means, which must have files."""
+        name = self.workspace_name(argument)
+        if name not in self.hub.served:
+            served = [each for each in self.hub.served if self.caller.grant.allows(each)]
+            named = self.pin or argument or self.default_workspace
+            cause = f"This hub serves no files for {name!r}." if named else "Name a `workspace`."
+            raise Refusal(
+                "unknown_workspace",
+                f"{cause} It serves: {', '.join(served[:50]) or 'none'}.",
+                workspaces=served[:50],
+            )
+        return self.hub.engine.workspaces[name]
+
+    def author(self, intent: str | None = None) -> Author:
+        return Author(self.caller.name, self.caller.grant.token, intent)
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
@@ -72,6 +92,7 @@ class Tool:
     destructive: bool
     declared: type[Arguments]
     handler: Callable[[Call, Any], Awaitable[Json | Reply]]
+    on_refusal: Callable[[Refusal, Any], Reply] | None = None  # Reshapes one, given the arguments.
 
     @cached_property
     def listing(self) -> Json:
@@ -91,12 +112,22 @@ class Tool:
 
     async def invoke(self, call: Call, raw: Any) -> Json | Reply:
         """Check the token and the arguments, and run the tool. Raises `Refusal`."""
-        call.caller.grant.require_scope(self.scope)
-        given = arguments.parse(self.declared, raw)
-        if given.agent:
-            caller = dataclasses.replace(call.caller, name=given.agent, named=True)
-            call = dataclasses.replace(call, caller=caller)
-        return await self.handler(call, given)
+        try:
+            call.caller.grant.require_scope(self.scope)
+            given = arguments.parse(self.declared, raw)
+            if given.agent:
+                caller = dataclasses.replace(call.caller, name=given.agent, named=True)
+                call = dataclasses.replace(call, caller=caller)
+            reply = await self.handler(call, given)
+        except Refusal as refusal:
+            if self.on_refusal:
+                return self.on_refusal(refusal, raw)
+            if notices := call.hub.engine.notices.take(call.caller):
+                refusal.details["notices"] = notices
+            raise
+        if isinstance(reply, dict) and (notices := call.hub.engine.notices.take(call.caller)):
+            return reply | {"notices": notices}
+        return reply
 
 
 def tool(

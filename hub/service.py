@@ -7,12 +7,14 @@ from pathlib import Path
 
 import trio
 
+from patchdiff_hub.actors.engine import Engine
 from patchdiff_hub.actors.listener import Listener
 from patchdiff_hub.actors.supervisor import Supervisor
 from patchdiff_hub.storage import workspaces
 from patchdiff_hub.storage.database import Database, open_database
 
 CONNECTIONS = 8
+COMMIT_CONNECTIONS = 4  # A workspace commits one batch at a time, so more would only wait.
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,13 @@ class Hub:
     database: Database
     supervisor: Supervisor
     listener: Listener
+    engine: Engine
     served: dict[str, workspaces.WorkspaceRow] = field(default_factory=dict)
 
     async def add_root(self, root: Path) -> str:
         """Serve a directory, and return its workspace's name. Never call this for the network."""
         row = await self.database.run(workspaces.for_root, root)
+        await self.engine.serve(row, root)
         self.served[row.name] = row
         return row.name
 
@@ -46,9 +50,12 @@ async def open_hub(settings: Settings, roots: Sequence[Path]) -> AsyncIterator[H
     """The database must be migrated already."""
     async with (
         open_database(settings.database_url, CONNECTIONS) as database,
+        open_database(settings.database_url, COMMIT_CONNECTIONS) as for_commits,
         trio.open_nursery() as nursery,
     ):
-        hub = Hub(settings, database, Supervisor(nursery), Listener(database))
+        supervisor = Supervisor(nursery)
+        engine = Engine(nursery, supervisor, database, for_commits, settings.keep_cycles)
+        hub = Hub(settings, database, supervisor, Listener(database), engine)
         await nursery.start(hub.listener.run)
         for root in roots:
             await hub.add_root(root)

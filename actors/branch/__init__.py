@@ -1,0 +1,1 @@
+"""The branch actor, and the view of a branch that its jobs work on."""

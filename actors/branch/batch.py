@@ -1,0 +1,204 @@
+"""A branch as one hub remembers it, and the writes of one batch laid over that."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from patchdiff_hub.actors.site import Site
+from patchdiff_hub.protocol import limits
+from patchdiff_hub.protocol.claims import Claim
+from patchdiff_hub.protocol.deltas import Splice, compare
+from patchdiff_hub.protocol.drafts import Draft, FileState, after_commit
+from patchdiff_hub.protocol.files import Text
+from patchdiff_hub.protocol.log import Entry
+from patchdiff_hub.protocol.notices import FileKey
+from patchdiff_hub.protocol.refusals import Json, Refusal
+from patchdiff_hub.protocol.versions import key_of
+from patchdiff_hub.storage import texts
+from patchdiff_hub.storage.branches import BranchKey, News, Receipt, Writes
+from patchdiff_hub.storage.database import Database, Session
+
+FULL_CHARS = 16 * limits.MIB  # A batch that holds this much text takes no more jobs.
+MOST_CHARS = 96 * limits.MIB  # Well inside what PostgreSQL takes as one JSON value.
+
+
+class Defer(Exception):
+    """A job asks to run again once what the batch holds is written."""
+
+
+@dataclass
+class Memory:
+    """A branch at one revision."""
+
+    revision: int = 0
+    claims: tuple[Claim, ...] = ()
+    files: dict[str, FileState] = field(default_factory=dict)
+    with_removed_names: set[str] = field(default_factory=set)
+
+    def learn(self, news: News) -> None:
+        assert news.revision >= self.revision
+        self.revision, self.claims = news.revision, news.claims
+        for state in news.files:
+            self.files[state.path] = state
+            if state.draft and state.draft.removed_names:
+                self.with_removed_names.add(state.path)
+            else:
+                self.with_removed_names.discard(state.path)
+
+
+class Batch:
+    """Jobs read and write here, one after another. Nothing counts until the batch is written."""
+
+    def __init__(
+        self,
+        site: Site,
+        branch: str,
+        memory: Memory,
+        database: Database | Session,
+        receipts: Mapping[bytes, Receipt] | None = None,
+    ) -> None:
+        """Without `receipts`, none is assumed, and the write checks that."""
+        self.site = site
+        self.key = BranchKey(site.id, branch)
+        self.memory = memory
+        self.database = database
+        self.writes = Writes()
+        self._receipts = receipts
+        self._answered: dict[bytes, tuple[Entry, Json]] = {}
+        self._texts: dict[bytes, texts.Stored] = {}
+        self._chars = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._chars > FULL_CHARS
+
+    @property
+    def claims(self) -> tuple[Claim, ...]:
+        return self.memory.claims if self.writes.claims is None else self.writes.claims
+
+    def state(self, path: str) -> FileState:
+        return self.writes.files.get(path) or self.memory.files.get(path) or FileState(path)
+
+    def drafts(self) -> dict[str, Draft]:
+        states = (
+            ChainMap(self.writes.files, self.memory.files) if self.writes else self.memory.files
+        )
+        return {path: state.draft for path, state in states.items() if state.draft}
+
+    def removed_names(self) -> list[tuple[str, str]]:
+        """Each path and name where an unsaved commit took the name out of the file."""
+        paths = self.memory.with_removed_names.union(self.writes.files)
+        drafts = ((path, self.state(path).draft) for path in paths)
+        return [(path, name) for path, draft in drafts if draft for name in draft.removed_names]
+
+    def defer_unless_written(self) -> None:
+        """Call this before asking PostgreSQL about the log, which lacks what is only in here."""
+        if self.writes.entries:
+            raise Defer
+
+    async def text(self, key: bytes) -> Text | None:
+        """The stored text whose hash starts with `key`."""
+        cache, workspace = self.site.texts, self.site.id
+        stored = self._texts.get(key_of(key)) or cache.get(workspace, key)
+        if stored is None:
+            stored = await self.database.run(texts.load, workspace, key, cache.recent())
+            if stored:
+                cache.put(workspace, stored)
+        return stored.text if stored else None
+
+    def keep(
+        self, text: Text, near: Text | None = None, delta: list[Splice] | None = None
+    ) -> texts.Stored:
+        """See that a text is stored, and stays so for as long as a version of it must work."""
+        known = self._texts.get(key_of(text.sha)) or self.site.texts.get(self.site.id, text.sha)
+        if known and known.is_fresh:
+            return known
+        if known or near is None or near == text:
+            stored, row = texts.as_whole(text)
+        else:
+            delta = compare(near.content, text.content).delta if delta is None else delta
+            stored, row = texts.as_delta(text, self.keep(near), delta)
+        if self._chars + len(row["body"]) > MOST_CHARS:
+            raise Refusal("too_large", "This call has too much text. Split it into several.")
+        self._chars += len(row["body"])
+        self._texts[key_of(text.sha)] = stored
+        self.writes.texts.append(row)
+        return stored
+
+    def log(self, entry: Entry, states: list[FileState] | None = None) -> Entry:
+        """Add an entry, and the states that it leaves its files in. It adds all or nothing."""
+        for change in entry.changes:
+            if change.before:
+                self.keep(change.before.text)
+        for change in entry.changes:
+            if change.after:
+                near = change.before.text if change.before else None
+                self.keep(change.after.text, near, change.difference.delta)
+        self.writes.entries.append(entry)
+        n = len(self.writes.entries)
+        for change in entry.changes:
+            if self.state(change.path).draft is None:
+                self.writes.opens.add((n, change.path))
+                source, since = change.renamed_from, self.writes.since
+                moved = source and self.state(source).draft and since.get(source, {"path": source})
+                since[change.path] = moved or {"n": n}
+        self.set_states(*states or ())
+        return entry
+
+    def commit(self, entry: Entry) -> Entry:
+        named = {path for each in entry.changes for path in (each.path, each.renamed_from) if path}
+        states = {path: self.state(path) for path in named}
+        opens = any(state.draft is None for state in states.values())
+        git_branch = self.site.tree.git_branch() if opens else None
+        after = after_commit(states, entry.changes, entry.author.agent, git_branch)
+        return self.log(entry, [self._following_the_disk(state) for state in after])
+
+    def _following_the_disk(self, state: FileState) -> FileState:
+        """A mode that is the disk's own is no change, and must not keep a draft open."""
+        draft = state.draft
+        if draft and draft.executable is not None and not (draft.renamed_from or draft.saving):
+            with suppress(Refusal):
+                disk = self.site.tree.read(state.path)
+                if disk and disk.executable == draft.executable:
+                    return replace(state, draft=replace(draft, executable=None).unless_empty())
+        return state
+
+    def set_states(self, *states: FileState) -> None:
+        self.writes.files.update((state.path, state) for state in states)
+
+    def receipt(self, key: bytes) -> tuple[Entry | Receipt, Json] | None:
+        """The first answer to a request, and what holds its seq once this batch is written."""
+        if key in self._answered:
+            return self._answered[key]
+        if self._receipts is None:
+            self.writes.unanswered.append(key)
+        elif receipt := self._receipts.get(key):
+            return receipt, receipt.reply
+        return None
+
+    def give_receipt(self, key: bytes, reply: Json) -> None:
+        """For the entry that was added last."""
+        self._answered[key] = self.writes.entries[-1], reply
+        self.writes.receipts[len(self.writes.entries)] = key, reply
+
+    def was_written(self, cycle_ended: bool) -> None:
+        site, entries = self.site, self.writes.entries
+        counts: dict[str, int] = {}
+        for entry in entries:
+            for change in entry.changes if entry.kind != "save" else ():
+                known = self.memory.files.get(change.path)
+                number = counts.get(change.path, known.commits if known else 0) + 1
+                counts[change.path] = number
+                site.notices.changed(
+                    FileKey(site.name, self.key.branch, change.path), number, entry, change
+                )
+        self.memory.learn(
+            News(self.memory.revision + 1, self.claims, [*self.writes.files.values()])
+        )
+        for stored in self._texts.values():
+            site.texts.put(site.id, stored)
+        if commits := sum(entry.kind == "commit" for entry in entries):
+            site.on_batch(commits)
+        if cycle_ended:
+            site.cycle_ended.ring()

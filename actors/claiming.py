@@ -1,0 +1,128 @@
+"""Taking, releasing and enforcing claims. They expire by the database's clock."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import trio
+
+from patchdiff_hub.actors.branch.batch import Batch
+from patchdiff_hub.actors.branch.view import View
+from patchdiff_hub.actors.workspace import Workspace
+from patchdiff_hub.protocol import symbols
+from patchdiff_hub.protocol.claims import CLAIMS_MAX, Claim
+from patchdiff_hub.protocol.files import Change
+from patchdiff_hub.protocol.globs import matcher
+from patchdiff_hub.protocol.log import Author, Entry
+from patchdiff_hub.protocol.refusals import Json, Refusal, invalid
+from patchdiff_hub.protocol.text import timestamp
+from patchdiff_hub.storage import branches
+
+
+async def live_claims(batch: Batch) -> tuple[Claim, ...]:
+    """Those that have expired are dropped, so that they cost later commits nothing."""
+    if batch.claims:
+        _drop_expired(batch, await batch.database.run(branches.clock))
+    return batch.claims
+
+
+async def check_claims(batch: Batch, agent: str, changes: Sequence[Change]) -> None:
+    """The write fails if a claim was taken since this check, so the two are one transaction."""
+    near = [
+        claim
+        for claim in batch.claims
+        if claim.holder != agent and any(claim.covers(change.path) for change in changes)
+    ]
+    if not near:
+        return
+    live = await live_claims(batch)
+
+    def broken() -> Claim | None:
+        held = (claim for claim in near if claim in live)
+        return next((claim for claim in held if any(map(claim.is_broken_by, changes))), None)
+
+    if claim := await trio.to_thread.run_sync(broken):
+        raise claim.refusal()
+
+
+async def claim(
+    workspace: Workspace,
+    branch: str,
+    author: Author,
+    path: str,
+    symbol: str | None,
+    seconds: float | None,
+) -> Json:
+    """Take or renew a claim, or with no `seconds` release the caller's claims on that path."""
+
+    async def work(view: View) -> tuple[Entry, str | None]:
+        batch = view.batch
+        now = await batch.database.run(branches.clock)
+        _drop_expired(batch, now)
+        wanted = await _target(view, author.agent, path, symbol, now, seconds is None)
+        kept = [each for each in batch.claims if not _gives_way(each, wanted, seconds is None)]
+        expires_at = None
+        if seconds is not None:
+            wanted = replace(wanted, expires_at=now + timedelta(seconds=seconds))
+            await _check_free(view, wanted, kept)
+            kept.append(wanted)
+            expires_at = timestamp(wanted.expires_at)
+        batch.writes.claims = tuple(kept)
+        announced = {"symbol": wanted.symbol, "expires_at": expires_at}
+        return batch.log(Entry("claim", author, [wanted.path], announced=announced)), expires_at
+
+    entry, expires_at = await workspace.on_branch(branch, work)
+    return {"expires_at": expires_at, "seq": entry.seq}
+
+
+async def _target(
+    view: View, holder: str, given: str, symbol: str | None, now: datetime, releasing: bool
+) -> Claim:
+    path, place = await view.look_up(given)
+    is_folder = place.refusal is not None and "obstacle" in place.refusal.details
+    if place.file is None and (is_folder or re.search(r"[*?[{]|/$", given)):
+        if symbol:
+            raise invalid("A symbol is claimed in one file. Give that file's path, not a glob.")
+        glob = f"{path}/**" if is_folder or given.endswith("/") else given
+        matcher(glob)  # Refuses a bad one now, and not at every later commit.
+        return Claim(holder, glob, True, None, now)
+    if place.refusal:
+        raise place.refusal
+    if symbol:
+        try:
+            content = place.require(path).text.content
+            symbol = (await trio.to_thread.run_sync(symbols.find, path, content, symbol)).name
+        except Refusal:
+            if not releasing:  # The holder may have renamed or deleted what it claimed.
+                raise
+    return Claim(holder, path, False, symbol, now)
+
+
+def _gives_way(held: Claim, wanted: Claim, releasing: bool) -> bool:
+    if (held.holder, held.path) != (wanted.holder, wanted.path):
+        return False
+    if releasing:
+        return not wanted.symbol or f".{held.symbol}".endswith(f".{wanted.symbol}")
+    return held.symbol == wanted.symbol
+
+
+async def _check_free(view: View, wanted: Claim, held: list[Claim]) -> None:
+    if len(held) >= CLAIMS_MAX:
+        raise Refusal("too_large", f"A branch holds {CLAIMS_MAX} claims at most. Claim a glob.")
+    others = [each for each in held if each.holder != wanted.holder]
+    drafted = list(view.batch.drafts())
+
+    def rival() -> Claim | None:
+        both_globs = wanted.is_glob and any(each.is_glob for each in others)
+        paths = list(filter(wanted.covers, [*view.tree.paths(), *drafted])) if both_globs else []
+        return next((each for each in others if wanted.overlaps(each, paths)), None)
+
+    if others and (found := await trio.to_thread.run_sync(rival)):
+        raise found.refusal()
+
+
+def _drop_expired(batch: Batch, now: datetime) -> None:
+    live = tuple(each for each in batch.claims if each.expires_at > now)
+    if live != batch.claims:
+        batch.writes.claims = live

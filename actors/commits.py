@@ -1,0 +1,188 @@
+"""The path that every commit takes: receipt, decision, claims, log, and an answer worth having."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
+
+import trio
+
+from patchdiff_hub.actors.branch.batch import Batch
+from patchdiff_hub.actors.branch.view import View
+from patchdiff_hub.actors.claiming import check_claims
+from patchdiff_hub.actors.workspace import Workspace
+from patchdiff_hub.protocol import limits, symbols
+from patchdiff_hub.protocol.blame import culprits
+from patchdiff_hub.protocol.edits.failures import Refused
+from patchdiff_hub.protocol.edits.workbench import Proposal
+from patchdiff_hub.protocol.files import Change, content_of
+from patchdiff_hub.protocol.lines import bounds_of
+from patchdiff_hub.protocol.log import Author, Entry
+from patchdiff_hub.protocol.merge import newly_used
+from patchdiff_hub.protocol.refusals import Json, Refusal
+from patchdiff_hub.storage import ledger
+from patchdiff_hub.storage.branches import Receipt
+
+BLAME_ROWS = 300  # How far back a refusal looks for those who changed its lines.
+HUNKS_SCANNED = 50  # Past this many, the whole file is searched for a removed name.
+
+
+class Request(Protocol):
+    @property
+    def cost(self) -> int: ...
+
+
+R = TypeVar("R", bound=Request)
+
+
+@dataclass(frozen=True, slots=True)
+class Committed:
+    reply: Json  # With its `seq`.
+    changes: Sequence[Change]  # Empty in a replay.
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    logged: Entry | Receipt  # It has its seq once the batch is written.
+    result: Json | Refusal
+
+
+@dataclass
+class Attempt(Generic[R]):
+    """`gather` reads all that the pure `decide` needs, and may add to `paths`."""
+
+    author: Author
+    gather: Callable[[View], Awaitable[R]]
+    decide: Callable[[R], Proposal | Refused]
+    paths: list[str] = field(default_factory=list)  # For the log, should it be refused.
+    receipt_key: bytes | None = None
+    _decided: tuple[R, Proposal | Refused] | None = None
+
+    async def commit(self, workspace: Workspace, branch: str) -> Committed:
+        """Durable on return. A refusal is logged too, and is raised with its `seq`."""
+
+        async def run() -> Outcome | R:
+            return await workspace.on_branch(branch, self._unless_large, self.receipt_key)
+
+        outcome = await run()
+        if not isinstance(outcome, Outcome):
+            # A large commit is decided outside the actor, which meanwhile serves others. They
+            # take turns, or those on one file would each spoil the others' decisions.
+            async with workspace.large_commit:
+                outcome = await run()
+                if not isinstance(outcome, Outcome):
+                    self._decided = outcome, await trio.to_thread.run_sync(self.decide, outcome)
+                    outcome = await run()
+        assert isinstance(outcome, Outcome)
+        return await conclude(workspace, outcome)
+
+    async def make(self, view: View) -> Outcome:
+        """The whole attempt as one step of a branch, for `conclude` once that is written."""
+        outcome = await self._step(view, may_leave=False)
+        assert isinstance(outcome, Outcome)
+        return outcome
+
+    async def _unless_large(self, view: View) -> Outcome | R:
+        return await self._step(view, may_leave=self._decided is None)
+
+    async def _step(self, view: View, may_leave: bool) -> Outcome | R:
+        batch = view.batch
+        if self.receipt_key and (first := batch.receipt(self.receipt_key)):
+            return Outcome(first[0], first[1] | {"replayed": True})
+        try:
+            request = await self.gather(view)
+            if request.cost <= limits.THREAD_CHARS:
+                decision = self.decide(request)
+            elif may_leave:
+                return request
+            elif self._decided and self._decided[0] == request:
+                decision = self._decided[1]
+            else:
+                decision = await trio.to_thread.run_sync(self.decide, request)
+            if isinstance(decision, Refused):
+                raise decision
+            return await self._accept(view, decision)
+        except Refusal as refusal:
+            if refusal.code in ("busy", "unavailable"):
+                raise
+            return self._refuse(batch, refusal)
+
+    async def _accept(self, view: View, proposal: Proposal) -> Outcome:
+        batch, changes, reply = view.batch, proposal.changes, proposal.reply
+        await check_claims(batch, self.author.agent, changes)
+        if uses := await _uses_of_removed_names(view, self.author.agent, changes):
+            reply = reply | {"warnings": [*reply["warnings"], *uses]}
+        drafted = {change.after.text for change in changes if change.after}
+        for text, near in proposal.handed_out:
+            if text not in drafted:
+                batch.keep(text, near)
+        paths = [change.path for change in changes] or self._logged_paths()
+        entry = batch.commit(Entry("commit", self.author, paths, changes, reverts=proposal.reverts))
+        if self.receipt_key:
+            batch.give_receipt(self.receipt_key, reply)
+        return Outcome(entry, reply)
+
+    def _refuse(self, batch: Batch, refusal: Refusal) -> Outcome:
+        for excerpt, _ in refusal.shown if isinstance(refusal, Refused) else ():
+            if excerpt.text:
+                batch.keep(excerpt.text)
+        entry = Entry("refusal", self.author, self._logged_paths(), code=refusal.code)
+        return Outcome(batch.log(entry), refusal)
+
+    def _logged_paths(self) -> list[str]:
+        return [path[: limits.PATH_BYTES] for path in dict.fromkeys(self.paths)]
+
+
+async def conclude(workspace: Workspace, outcome: Outcome) -> Committed:
+    """Give the reply its seq, or raise the refusal with its seq and those who caused it."""
+    logged, result = outcome.logged, outcome.result
+    if not isinstance(result, Refusal):
+        changes = logged.changes if isinstance(logged, Entry) else ()
+        return Committed({"seq": logged.seq, **result}, changes)
+    result.details["seq"] = logged.seq
+    if isinstance(result, Refused) and result.code != "unseen":
+        for path in {excerpt.path for excerpt, _ in result.shown}:
+            rows = await workspace.database.run(ledger.of_path, workspace.site.id, path, BLAME_ROWS)
+            earlier = [row for row in rows if row.seq < logged.seq]
+            for excerpt, place in result.shown:
+                if excerpt.path == path:
+                    place["by"] = culprits(excerpt, earlier)
+    raise result
+
+
+async def _uses_of_removed_names(view: View, agent: str, changes: list[Change]) -> list[str]:
+    """Such a commit merges cleanly, and still breaks the build."""
+    batch, warnings = view.batch, []
+    removed = batch.removed_names()
+    for change in changes if removed else ():
+        words = set(re.findall(r"[\w$]+", _added_lines(change)))
+        suspects = [(path, name) for path, name in removed if name in words]
+        if not suspects:
+            continue
+        texts = content_of(change.before), content_of(change.after)
+        used = await trio.to_thread.run_sync(newly_used, change.path, *texts)
+        for path, name in suspects:
+            now = next((each.after for each in changes if each.path == path), None)
+            text = content_of(now or (await view.place(path)).file)
+            if name not in used or await trio.to_thread.run_sync(_defines, path, text, name):
+                continue
+            batch.defer_unless_written()
+            remover = await batch.database.run(ledger.remover, batch.key, path, name)
+            if remover and remover[1] != agent:
+                warnings.append(
+                    f"{change.path} now uses `{name}`, which {remover[1]} removed from {path} or "
+                    f"renamed, in seq {remover[0]}. patchdiff_diff with that seq shows how."
+                )
+    return warnings
+
+
+def _added_lines(change: Change) -> str:
+    text, hunks = content_of(change.after), change.difference.hunks
+    if len(hunks) > HUNKS_SCANNED:
+        return text
+    return "".join(text[slice(*bounds_of(text, range(h.new_start, h.new_end)))] for h in hunks)
+
+
+def _defines(path: str, text: str, name: str) -> bool:
+    names = (symbol.name.partition("#")[0] for symbol in symbols.outline(path, text))
+    return any(each.rpartition(".")[2] == name for each in names)

@@ -1,0 +1,142 @@
+"""Looking at a branch's drafts as a whole, and dropping them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from patchdiff_hub.actors.branch.view import View
+from patchdiff_hub.actors.claiming import check_claims
+from patchdiff_hub.actors.workspace import Workspace
+from patchdiff_hub.protocol.drafts import Draft, with_other_ends
+from patchdiff_hub.protocol.drift import Drift
+from patchdiff_hub.protocol.edits.rewrites import Rewrite
+from patchdiff_hub.protocol.edits.workbench import not_found
+from patchdiff_hub.protocol.encoding import Eol, encode
+from patchdiff_hub.protocol.files import Change, File
+from patchdiff_hub.protocol.log import Author, Entry
+from patchdiff_hub.protocol.refusals import Refusal, busy
+from patchdiff_hub.storage.tree import DiskFile
+
+
+@dataclass(frozen=True, slots=True)
+class Drafted:
+    """A draft with its text, and the disk under it, at one moment."""
+
+    path: str
+    draft: Draft
+    file: File | None  # None for a deletion.
+    disk: DiskFile | None
+    like: bytes | None  # The bytes whose line endings and byte order mark it keeps.
+    trouble: Drift | Refusal | None  # Why it cannot be saved as it is.
+
+    def raw(self, eol: Eol = "keep") -> bytes | None:
+        """What a save would write."""
+        return encode(self.file.text.content, self.like, eol) if self.file else None
+
+
+def choose(view: View, given: Sequence[str] | None) -> list[str]:
+    """The drafts at or under the paths that a client gave, or all of them."""
+    drafts, tree = view.batch.drafts(), view.tree
+    if given is None or {".", "./", str(tree.root)} & set(given):
+        return sorted(drafts)
+    # A draft whose path has become forbidden must still be reachable, if only to discard it.
+    paths = [path if path in drafts else tree.resolve(path) for path in given]
+    chosen = with_other_ends(paths, drafts)
+    for path in set(paths).difference(chosen):
+        if not tree.exists(path) and not any(each.startswith(f"{path}/") for each in chosen):
+            raise not_found(path, None)
+    return chosen
+
+
+async def troubles(view: View, paths: Iterable[str]) -> dict[str, Drift | Refusal]:
+    """Merge changes on disk into these drafts, and return where that could not be done."""
+    return {path: trouble for path in paths if (trouble := await view.reconcile(path))}
+
+
+async def look(view: View, paths: Sequence[str]) -> list[Drafted]:
+    found = await troubles(view, paths)
+    result = []
+    for path in paths:
+        if draft := view.batch.state(path).draft:
+            disk = _on_disk(view, path)
+            like = _on_disk(view, draft.renamed_from) if draft.renamed_from else disk
+            file = await view.draft_file(path)
+            result.append(Drafted(path, draft, file, disk, like and like.raw, found.get(path)))
+            await view.let_others_run()
+    return result
+
+
+async def snapshot(
+    workspace: Workspace, branch: str, wanted: Callable[[str], bool] | None = None
+) -> list[Drafted]:
+    """A branch's drafts, less any that lie where the hub may no longer look."""
+
+    async def work(view: View) -> list[Drafted]:
+        paths = sorted(filter(wanted, view.batch.drafts()))
+        return await look(view, [path for path in paths if is_allowed(view, path)])
+
+    return await workspace.on_branch(branch, work)
+
+
+def is_allowed(view: View, path: str) -> bool:
+    try:
+        return view.tree.resolve(path) == path
+    except Refusal:
+        return False
+
+
+async def against_base(view: View, paths: Iterable[str]) -> list[Rewrite]:
+    """Each draft as a change from the disk text that it builds on, in the ledger's form."""
+    changes = []
+    for path in paths:
+        if draft := view.batch.state(path).draft:
+            base = await view.file(path, draft.disk_sha)
+            changes.append(Rewrite(path, base, await view.draft_file(path), draft.renamed_from))
+    return changes
+
+
+def drop(view: View, author: Author, drafts: Sequence[Rewrite]) -> Entry:
+    """Log the way back to the disk, so that it can be reverted like any commit."""
+    paths = [each.path for each in drafts]
+    back_from = {each.renamed_from: each.path for each in drafts if each.renamed_from in paths}
+    changes = [Change.between(d.path, d.new, d.base, back_from.get(d.path)) for d in drafts]
+    states = [
+        replace(state, draft=None, commits=state.commits + 1, renamed_to=None, former_paths=())
+        for state in map(view.batch.state, paths)
+    ]
+    return view.batch.log(Entry("discard", author, paths, changes), states)
+
+
+async def discard(
+    workspace: Workspace, branch: str, author: Author, given: Sequence[str] | None, force: bool
+) -> Entry | None:
+    async def work(view: View) -> Entry | None:
+        paths = choose(view, given)
+        drafts = [draft for path in paths if (draft := view.batch.state(path).draft)]
+        if any(draft.saving for draft in drafts):
+            workspace.site.save_in_doubt.ring()
+            raise busy("These drafts are being saved.")
+        dropped = await against_base(view, paths)
+        if not force:
+            _require_own(author.agent, drafts)
+            changes = [Change.between(each.path, each.new, each.base) for each in dropped]
+            await check_claims(view.batch, author.agent, changes)
+        return drop(view, author, dropped) if dropped else None
+
+    return await workspace.on_branch(branch, work)
+
+
+def _require_own(agent: str, drafts: list[Draft]) -> None:
+    if others := sorted({each for draft in drafts for each in draft.agents} - {agent})[:50]:
+        raise Refusal(
+            "conflict",
+            f"These drafts hold unsaved work by {', '.join(others)}. To take out only your own, "
+            "use patchdiff_revert with `by`. To drop theirs too, set `force`.",
+            agents=others,
+        )
+
+
+def _on_disk(view: View, path: str) -> DiskFile | None:
+    try:
+        return view.tree.read(path)
+    except Refusal:
+        return None

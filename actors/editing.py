@@ -1,0 +1,101 @@
+"""Gathering, from a branch, all that the pure rules need to decide a commit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from patchdiff_hub.actors.branch.view import View
+from patchdiff_hub.actors.commits import Attempt
+from patchdiff_hub.protocol.edits.operations import Edit
+from patchdiff_hub.protocol.edits.plan import Dependency, EditRequest, plan
+from patchdiff_hub.protocol.edits.rewrites import Rewrite, RewriteRequest
+from patchdiff_hub.protocol.edits.workbench import Place
+from patchdiff_hub.protocol.files import Text, content_of
+from patchdiff_hub.protocol.limits import MIB
+from patchdiff_hub.protocol.log import Author
+from patchdiff_hub.protocol.refusals import Refusal, invalid
+from patchdiff_hub.protocol.versions import parse_version
+
+GATHERED_CHARS = 64 * MIB  # Of all the files and bases in one commit, which are held at once.
+
+
+class _Gathering:
+    def __init__(self, view: View) -> None:
+        self.places: dict[str, Place] = {}
+        self.texts: dict[bytes, Text] = {}
+        self._view = view
+        self._resolved: dict[str, str] = {}
+        self._chars = 0
+
+    async def path(self, given: str, *, moves: bool = False) -> str:
+        if moves and self._view.tree.is_link(given):
+            refusal = invalid(f"{given} is a symlink, which the hub neither deletes nor renames.")
+            self.places[given] = Place(None, refusal)
+            return given
+        if given not in self._resolved:
+            path, place = await self._view.look_up(given)
+            self._resolved[given] = path
+            self.places.setdefault(path, place)
+            self._count(content_of(place.file))
+        return self._resolved[given]
+
+    async def base(self, given: str | None) -> None:
+        version = parse_version(given) if given else None
+        if version is None or version.key in self.texts:
+            return
+        if text := await self._view.batch.text(version.key):
+            self.texts[version.key] = text
+            self._count(text.content)
+
+    def _count(self, content: str) -> None:
+        self._chars += len(content)
+        if self._chars > GATHERED_CHARS:
+            most = GATHERED_CHARS // MIB
+            raise Refusal("too_large", f"One commit's files may hold {most} MiB in all. Split it.")
+
+
+def edit_attempt(
+    author: Author,
+    edits: Sequence[Edit],
+    *,
+    depends_on: Sequence[Dependency] = (),
+    strict: bool = False,
+    receipt_key: bytes | None = None,
+) -> Attempt[EditRequest]:
+    paths = [edit.path for edit in edits]
+
+    async def gather(view: View) -> EditRequest:
+        found = _Gathering(view)
+        resolved, dependencies = [], []
+        for edit in edits:
+            path = await found.path(edit.path, moves=edit.op in ("delete", "rename"))
+            to = edit.to if edit.to is None else await found.path(edit.to)
+            await found.base(edit.base)
+            same = (path, to) == (edit.path, edit.to)
+            resolved.append(edit if same else replace(edit, path=path, to=to))
+        for each in depends_on:
+            await found.base(each.base)
+            dependencies.append(replace(each, path=await found.path(each.path)))
+        paths[:] = [edit.path for edit in resolved]
+        return EditRequest(resolved, dependencies, strict, found.places, found.texts)
+
+    return Attempt(author, gather, plan, paths, receipt_key)
+
+
+async def gather_rewrites(
+    view: View, steps: Sequence[Sequence[Rewrite]], advice: str
+) -> RewriteRequest:
+    """For `plan_rewrites`. `advice` tells the caller how to go on after a conflict."""
+    found = _Gathering(view)
+
+    async def path(given: str) -> str:
+        resolved = await found.path(given)
+        if moved := found.places[resolved].renamed_to:
+            await found.path(moved)
+        return resolved
+
+    async def resolve(rewrite: Rewrite) -> Rewrite:
+        source = rewrite.renamed_from and await path(rewrite.renamed_from)
+        return replace(rewrite, path=await path(rewrite.path), renamed_from=source)
+
+    resolved = [[await resolve(rewrite) for rewrite in step] for step in steps]
+    return RewriteRequest(resolved, found.places, advice)

@@ -1,0 +1,80 @@
+"""The workspaces whose files this hub serves, and the background work of each."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import trio
+
+from patchdiff_hub.actors import compaction, saving
+from patchdiff_hub.actors.site import Site
+from patchdiff_hub.actors.supervisor import Supervisor
+from patchdiff_hub.actors.workspace import Workspace
+from patchdiff_hub.protocol.notices import Notices
+from patchdiff_hub.protocol.refusals import Refusal
+from patchdiff_hub.storage.database import Database
+from patchdiff_hub.storage.texts import TextCache
+from patchdiff_hub.storage.tree import Tree
+from patchdiff_hub.storage.workspaces import WorkspaceRow
+
+RETRY_SECONDS_MAX = 30
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(
+        self,
+        nursery: trio.Nursery,
+        supervisor: Supervisor,
+        database: Database,
+        for_commits: Database,
+        keep_cycles: int,
+    ) -> None:
+        self.workspaces: dict[str, Workspace] = {}
+        self.notices = Notices()
+        self.on_batch: Callable[[int], None] = lambda commits: None
+        self._nursery = nursery
+        self._supervisor = supervisor
+        self._database = database
+        self._for_commits = for_commits
+        self._keep_cycles = keep_cycles
+        self._texts = TextCache()
+
+    async def serve(self, row: WorkspaceRow, root: Path) -> None:
+        """A save that a crash interrupted there is finished before this returns, if it can be."""
+        workspace = self.workspaces.get(row.name)
+        if workspace is None:
+            site = Site(
+                row.id,
+                row.name,
+                Tree(root),
+                self._for_commits,
+                self._texts,
+                self.notices,
+                lambda commits: self.on_batch(commits),
+            )
+            workspace = Workspace(site, self._database, self._supervisor, self._keep_cycles)
+            self.workspaces[row.name] = workspace
+            self._nursery.start_soon(_recover_when_in_doubt, workspace)
+            self._nursery.start_soon(compaction.run, workspace)
+        if not await _recovered(workspace):
+            workspace.site.save_in_doubt.ring()
+
+
+async def _recover_when_in_doubt(workspace: Workspace) -> None:
+    while True:
+        await workspace.site.save_in_doubt.wait()
+        pause = 0.25
+        while not await _recovered(workspace):
+            await trio.sleep(pause)
+            pause = min(2 * pause, RETRY_SECONDS_MAX)
+
+
+async def _recovered(workspace: Workspace) -> bool:
+    try:
+        await saving.recover(workspace)
+    except Refusal as refusal:
+        log.warning("A save in %s is not settled yet: %s", workspace.site.name, refusal.message)
+        return False
+    return True

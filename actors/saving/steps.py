@@ -1,0 +1,217 @@
+"""The order of a save's steps, and how any hub finishes one that was cut short.
+
+1. Mark the drafts.  2. Write the journal.  3. Stage the files out of sight.  4. Install them, or,
+if a person got in between, undo.  5. Take the marks off.  6. Clean up, and delete the journal.
+
+Every step can run again. While the marks are on, the journal's phase says how far the disk may
+have got; once they are off, only step 6 is left.
+"""
+
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from typing import TypeVar
+from uuid import uuid4
+
+import trio
+
+from patchdiff_hub.actors.drafts import Drafted
+from patchdiff_hub.actors.saving import marks
+from patchdiff_hub.actors.saving.marks import SaveRequest
+from patchdiff_hub.actors.workspace import Workspace
+from patchdiff_hub.protocol.drafts import DISK
+from patchdiff_hub.protocol.encoding import Eol, check_size
+from patchdiff_hub.protocol.log import Entry
+from patchdiff_hub.protocol.refusals import Refusal, busy
+from patchdiff_hub.storage import branches, journals, ledger
+from patchdiff_hub.storage.branches import BranchKey
+from patchdiff_hub.storage.database import Connection, Session
+from patchdiff_hub.storage.journals import Journal, Phase
+from patchdiff_hub.storage.tree import Tree, install
+from patchdiff_hub.storage.tree.install import Step, Write
+
+T = TypeVar("T")
+
+ATTEMPTS = 5  # At a save whose files someone keeps changing.
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Saved:
+    entry: Entry
+    commits: list[ledger.Unsaved]
+    written: dict[str, bytes | None]
+
+
+async def check(workspace: Workspace, request: SaveRequest) -> list[str]:
+    """The paths that a save would write. Refuses as a save would."""
+    found = await workspace.on_branch(request.branch, partial(marks.examine, request=request))
+    return [each.path for each in found]
+
+
+async def save(workspace: Workspace, request: SaveRequest) -> Saved | None:
+    """None if there was nothing to save."""
+
+    async def work(session: Session) -> Saved | None:
+        async with _saver(workspace, session) as saver:
+            await saver.recover()
+            return await saver.save(request)
+
+    return await workspace.exclusively(work)
+
+
+async def recover(workspace: Workspace) -> None:
+    """Settle a save that was cut short, if there is one. One that is running is waited for."""
+
+    def is_open(connection: Connection) -> bool:
+        journal = journals.load(connection, workspace.site.id)
+        return bool(journal or branches.being_saved(connection, workspace.site.id))
+
+    async def work(session: Session) -> None:
+        async with _saver(workspace, session) as saver:
+            await saver.recover()
+
+    if await workspace.database.run(is_open):
+        await workspace.exclusively(work)
+
+
+@asynccontextmanager
+async def _saver(workspace: Workspace, session: Session) -> AsyncIterator["_Saver"]:
+    with ExitStack() as stack:
+        await trio.to_thread.run_sync(stack.enter_context, install.lock_root(workspace.site.tree))
+        try:
+            yield _Saver(workspace, session)
+        except Exception as error:
+            if not isinstance(error, Refusal) or error.code in ("busy", "unavailable"):
+                workspace.site.save_in_doubt.ring()
+            raise
+
+
+class _Saver:
+    """Holds the workspace's lock and the root's."""
+
+    def __init__(self, workspace: Workspace, session: Session) -> None:
+        self._workspace = workspace
+        self._session = session
+        self._id = workspace.site.id
+
+    async def save(self, request: SaveRequest) -> Saved | None:
+        for _ in range(ATTEMPTS):
+            found, seq = await self._workspace.on_branch(
+                request.branch, partial(marks.mark, request=request)
+            )
+            if not found:
+                return None
+            if any(each.draft.disk_sha != (each.disk and each.disk.sha) for each in found):
+                await self._workspace.on_branch(request.branch, marks.settle)
+            elif saved := await self._write(request, found, seq):
+                return saved
+        raise busy("Another program keeps changing the files that are to be saved.")
+
+    async def recover(self) -> None:
+        marked = await self._session.run(branches.being_saved, self._id)
+        phase, journal = await self._session.run(journals.load, self._id) or (None, None)
+        if not (phase and journal):
+            for branch in marked:
+                await self._workspace.on_branch(branch, marks.settle)
+        elif journal.branch not in marked:
+            await self._close(journal)
+        else:
+            log.info("Finishing an interrupted save in %s", self._workspace.site.name)
+            if not await self._complete(journal, phase):
+                await self._repeat(journal)
+
+    async def _write(self, request: SaveRequest, found: list[Drafted], seq: int) -> Saved | None:
+        """None if it was undone, since a person changed one of the files meanwhile."""
+        try:
+            writes, steps = await trio.to_thread.run_sync(_encode, found, request.eol)
+        except Refusal:
+            await self._workspace.on_branch(request.branch, marks.settle)
+            raise
+        drafts = {each.path: each.draft for each in found}
+        key = BranchKey(self._id, request.branch)
+        commits = await self._session.run(ledger.unsaved, key, paths=list(drafts))
+        journal = Journal(
+            uuid4().hex, request.branch, request.author, request.eol, seq, steps, drafts
+        )
+        await self._session.run(journals.begin, self._id, journal)
+        try:
+            await trio.to_thread.run_sync(
+                install.stage, self._workspace.site.tree, journal.id, writes
+            )
+        except Refusal:
+            await self._complete(journal, "staging")
+            raise
+        await self._session.run(journals.advance, self._id, "installing")
+        entry = await self._complete(journal, "installing")
+        written = {write.path: write.raw for write in writes}
+        return (
+            Saved(entry, [each for each in commits if each.seq <= seq], written) if entry else None
+        )
+
+    async def _complete(self, journal: Journal, phase: Phase) -> Entry | None:
+        """Go on from a phase to the end. Returns the save's entry, or None if it was undone."""
+        failure = None
+        on_disk: list[str] = []
+        if phase == "installing":
+            try:
+                left_alone = await self._on_disk(install.install, journal)
+                # A file that a person edited after it was installed is saved all the same.
+                if left_alone and set(left_alone) - await self._on_disk(install.entered, journal):
+                    phase = "undoing"
+            except Refusal as refusal:
+                failure, phase = refusal, "undoing"
+        if phase == "installing":
+            on_disk = list(journal.drafts)
+        elif phase == "undoing":
+            await self._session.run(journals.advance, self._id, phase)
+            await self._on_disk(install.undo, journal)
+            on_disk = sorted(await self._on_disk(install.entered, journal))
+        settle = partial(marks.settle, journal=journal, on_disk=on_disk, ends=phase == "installing")
+        entry = await self._workspace.on_branch(journal.branch, settle)
+        try:
+            await self._close(journal)
+        except Refusal:
+            self._workspace.site.save_in_doubt.ring()  # The outcome stands; only litter is left.
+        if failure:
+            raise failure
+        return entry
+
+    async def _repeat(self, journal: Journal) -> None:
+        """Save again after undoing, unless the drafts now hold work that nobody asked to save."""
+        key = BranchKey(self._id, journal.branch)
+        paths = list(journal.drafts)
+        commits = await self._session.run(ledger.unsaved, key, paths=paths)
+        if all(each.seq <= journal.seq or each.agent == DISK for each in commits):
+            try:
+                await self.save(SaveRequest(journal.branch, journal.author, paths, journal.eol))
+            except Refusal as refusal:
+                log.warning("The interrupted save was undone. %s", refusal.message)
+                if refusal.code in ("busy", "unavailable"):
+                    raise
+
+    async def _close(self, journal: Journal) -> None:
+        await self._on_disk(install.clean, journal)
+        await self._session.run(journals.end, self._id)
+
+    async def _on_disk(self, step: Callable[[Tree, str, list[Step]], T], journal: Journal) -> T:
+        tree = self._workspace.site.tree
+        return await trio.to_thread.run_sync(step, tree, journal.id, journal.steps)
+
+
+def _encode(found: list[Drafted], eol: Eol) -> tuple[list[Write], list[Step]]:
+    writes, steps = [], []
+    for each in found:
+        raw = each.raw(eol)
+        check_size(each.path, len(raw or b""))
+        writes.append(Write(each.path, raw, each.draft.executable, each.draft.renamed_from))
+        before, after = (
+            None if data is None else sha256(data).digest()
+            for data in (each.disk and each.disk.raw, raw)
+        )
+        steps.append(Step(each.path, before, after))
+    return writes, steps

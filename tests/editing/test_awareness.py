@@ -1,0 +1,90 @@
+"""Agents learn what their neighbours are doing, and can ask to be left alone."""
+
+import time
+
+import pytest
+
+from support.edits import agents, op, refusal, replace
+
+CODE = "def f():\n    return 1\n\n\ndef g():\n    return 2\n"
+
+
+@pytest.fixture
+def team(repo):
+    # Notices go by name across the whole hub, so each test has names of its own.
+    shop = repo({"a.py": CODE, "src/b.py": "x = 0\n", "src/c.md": "c\n"})
+    return (*agents(shop, f"ann-{shop.name} bob-{shop.name}"), f"bob-{shop.name}")
+
+
+def test_a_change_to_lines_that_were_read_is_noticed_once(team):
+    ann, bob, name = team
+    ann.read("a.py", start_line=5, end_line=6)
+    bob.edit(replace("a.py", "def f():\n", "def f():\n    pass\n"))
+    assert "notices" not in ann("list")
+    seq = bob.edit(replace("a.py", "return 2", "return 20"), intent="More")["seq"]
+    notice = {"path": "a.py", "symbol": "g", "agent": name, "seq": seq, "intent": "More"}
+    assert ann("list")["notices"] == [notice]
+    ann.edit(replace("a.py", "return 20", "return 21"))
+    assert "notices" not in ann("list")
+
+
+def test_notices_are_bounded_and_come_with_refusals_too(team):
+    ann, bob, _ = team
+    ann.read("a.py")
+    seqs = [bob.edit(replace("a.py", "return 2", "return 22"))["seq"] for _ in range(40)]
+    notices = refusal("not_found", ann.read, "missing")["notices"]
+    assert [notice["seq"] for notice in notices] == seqs[-5:]
+
+
+def test_using_a_name_that_another_agent_removed_is_warned_of(team):
+    ann, bob, name = team
+    seq = bob.edit(replace("a.py", "def g(", "def better("))["seq"]
+    (warning,) = ann.edit(replace("src/b.py", "0", "a.g()"))["warnings"]
+    assert f"`g`, which {name} removed from a.py or renamed, in seq {seq}" in warning
+    bob.edit(replace("a.py", "def better(", "def g("))
+    assert ann.edit(op("create", "d.py", new="from a import g\ng()\n"))["warnings"] == []
+
+
+def test_a_claimed_symbol_is_its_holders_alone(team):
+    ann, bob, name = team
+    expires_at = bob("claim", path="a.py", symbol="g")["expires_at"]
+    said = refusal("claimed", ann.edit, replace("a.py", "2", "20"))
+    assert (said["holder"], said["expires_at"]) == (name, expires_at)
+    refusal("claimed", ann.edit, op("rename", "a.py", to="z.py"))
+    refusal("claimed", ann, "claim", path="a.py")
+    ann("claim", path="a.py", symbol="f")
+    ann.edit(replace("a.py", "1", "10"))
+    bob.edit(replace("a.py", "2", "22"))
+    bob("claim", path="a.py", symbol="g", release=True)
+    ann.edit(replace("a.py", "22", "20"))
+    assert [claim["symbol"] for claim in ann("status")["claims"]] == ["f"]
+
+
+@pytest.mark.parametrize("path", ["src/*.py", "src", "**/{b,new}.py"])
+def test_a_claimed_glob_covers_new_files_too(team, path):
+    ann, bob, _ = team
+    bob("claim", path=path)
+    refusal("claimed", ann.edit, replace("src/b.py", "0", "1"))
+    refusal("claimed", ann.edit, op("create", "src/new.py", new=""))
+    refusal("claimed", ann, "claim", path="**/b.*")
+    ann.edit(replace("a.py", "1", "10"))
+
+
+def test_a_claim_expires(team):
+    ann, bob, _ = team
+    bob("claim", path="a.py", seconds=0.1)
+    time.sleep(0.15)
+    ann.edit(replace("a.py", "1", "10"))
+    assert ann("status")["claims"] == []
+
+
+def test_status_shows_who_is_working_where(team):
+    ann, bob, name = team
+    bob.edit(replace("a.py", "1", "10"), intent="Earlier")
+    bob.edit(replace("src/b.py", "0", "1"), intent="Count from one")
+    (worker,) = ann("status")["working"]
+    assert (worker["agent"], worker["intent"], worker["paths"]) == (
+        name,
+        "Count from one",
+        ["src/b.py"],
+    )
