@@ -35,7 +35,7 @@ def message(intents: Iterable[Json], paths: Sequence[str], subject: str | None) 
             agents.setdefault(intent, {})[_one_line(each["agent"])] = None
     if not subject:
         first = next(iter(agents), _one_line(f"Update {output.some(paths, 2)}"))
-        more = f", and {output.count(len(agents) - 1, 'more change')}" if len(agents) > 1 else ""
+        more = ", and more" if len(agents) > 1 else ""
         room = LINE_CHARS - len(more)
         subject = (first if len(first) <= room else first[: room - 3].rstrip() + "...") + more
     body = [

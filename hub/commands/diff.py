@@ -14,7 +14,7 @@ COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--seq", type=click.IntRange(1), metavar="N", help="One commit, saved or not.")
-@click.option("--by", metavar="AGENT", help="One agent's commits, saved or not.")
+@click.option("--by", metavar="AGENT", help="One agent's commits.")
 @options.target
 @options.as_json
 def command(

@@ -54,7 +54,8 @@ def command(
             _explain_drift(target, refusal.details.get("conflicts", []))
         raise
     if not as_json:
-        _report(reply, check)
+        verb, key = ("A save would write", "would_save") if check else ("Saved", "saved")
+        _report(verb, reply[key])
     try:
         if root and reply["saved"]:
             text = git_commit.message(reply.get("intents", []), reply["saved"], message)
@@ -66,14 +67,12 @@ def command(
             output.echo_json(reply)
 
 
-def _report(reply: Json, check: bool) -> None:
-    if not reply["saved"]:
+def _report(verb: str, paths: list[str]) -> None:
+    if not paths:
         click.echo("No drafts: there is nothing to save.")
         return
-    click.echo(
-        f"{'A save would write' if check else 'Saved'} {count(len(reply['saved']), 'file')}:"
-    )
-    for path in reply["saved"]:
+    click.echo(f"{verb} {count(len(paths), 'file')}:")
+    for path in paths:
         click.echo(f"  {line(path, 'green')}")
 
 
@@ -84,16 +83,22 @@ def _committed(commit: str | None, text: str) -> str:
 
 
 def _explain_drift(target: options.Target, conflicts: list[Json]) -> None:
-    branch = ["--branch", target.branch] if target.branch else []
-    for conflict in conflicts:
+    aim = {
+        "--url": target.given_url,
+        "--workspace": target.given_workspace,
+        "--branch": target.branch,
+    }
+    flags = [f"{flag}={value}" for flag, value in aim.items() if value]
+    for conflict in (each for each in conflicts if "disk_version" in each):
         click.echo(f"{line(conflict['path'], bold=True)} has changed on disk.", err=True)
         for side in ("draft", "disk"):
+            text = "(no file)" if conflict[side] is None else conflict[side]
             click.echo(line(f"--- {side}", "cyan"), err=True)
-            click.echo(output.plain(conflict.get(side) or "").removesuffix("\n"), err=True)
+            click.echo(output.plain(text.removesuffix("\n")), err=True)
         given = {
             "path": conflict["path"],
             "prefer": "draft",
             "disk_version": conflict["disk_version"],
         }
-        resolve = shlex.join(["patchdiff", "call", *branch, "patchdiff_resolve", json.dumps(given)])
+        resolve = shlex.join(["patchdiff", "call", *flags, "patchdiff_resolve", json.dumps(given)])
         output.note(f'To keep the draft\'s side (or put "disk" for the other):\n  {resolve}\n')

@@ -10,7 +10,7 @@ from patchdiff_hub.hub import options, output
 from patchdiff_hub.hub.output import count, line
 from patchdiff_hub.protocol.refusals import Json
 
-STATE_COLOURS = {"added": "green", "created": "green", "deleted": "red"}
+STATE_COLOURS = {"created": "green", "deleted": "red"}
 PATHS_PER_AGENT = 5
 
 
@@ -23,18 +23,19 @@ def command(target: options.Target, as_json: bool) -> None:
     if as_json:
         output.echo_json(reply)
         return
-    workspace = line(target.workspace or reply.get("workspace", ""), bold=True)
+    workspace = line(reply["workspace"], bold=True)
     branch = f", branch {line(target.branch, bold=True)}" if target.branch else ""
     click.echo(f"Workspace {workspace}{branch}: cycle {reply['cycle']}, seq {reply['seq']}")
     drafts = reply["drafts"]
     if not drafts:
         click.echo("No drafts: there is nothing to save.")
     _section(count(len(drafts), "draft"), list(map(_draft, drafts)))
-    _section("Who is where", list(_agents(drafts)))
-    _section("Claims", list(map(_claim, reply.get("claims", ()))))
-    _section("Other branches", list(_branches(reply.get("branches", ()), target.branch or "")))
+    _section("Who is where", list(_agents(drafts, reply["working"], target.branch)))
+    _section("Claims", list(map(_claim, reply["claims"])))
+    others = [name for name in reply["branches"] if name != (target.branch or "")]
+    _section("Other branches with drafts", [line(name or "(default)") for name in others])
     if reply.get("truncated"):
-        output.note("\nThere are more drafts than these.")
+        output.note(f"\n{reply['message']}")
     if any(draft.get("drifted") for draft in drafts):
         output.note(
             "\nA drifted file changed on disk in a way that conflicts with its draft.\n"
@@ -52,26 +53,25 @@ def _section(title: str, rows: list[str]) -> None:
 def _draft(draft: Json) -> str:
     state = line(draft["state"].ljust(9), STATE_COLOURS.get(draft["state"], "yellow"))
     drift = "  " + line("drifted", "red", bold=True) if draft.get("drifted") else ""
-    return f"{state} {line(draft['path'])}{drift}"
+    path = " -> ".join(filter(None, (draft.get("renamed_from"), draft["path"])))
+    return f"{state} {line(path)}{drift}"
 
 
-def _agents(drafts: list[Json]) -> Iterator[str]:
+def _agents(drafts: list[Json], working: list[Json], branch: str | None) -> Iterator[str]:
+    """Each agent with a share in these drafts: its files, and its latest intent."""
+    here = (each for each in working if each.get("branch", "") == (branch or ""))
+    intents = {each["agent"]: each["intent"] for each in here}
     paths = defaultdict(list)
     for draft in drafts:
         for agent in draft["agents"]:
             paths[agent].append(draft["path"])
     width = max(map(len, paths), default=0)
     for agent, own in sorted(paths.items()):
-        yield f"{line(agent.ljust(width), 'cyan')}  {line(output.some(own, PATHS_PER_AGENT))}"
+        row = f"{line(agent.ljust(width), 'cyan')}  {line(output.some(own, PATHS_PER_AGENT))}"
+        yield row + (line(f"  ({intents[agent]})", dim=True) if intents.get(agent) else "")
 
 
 def _claim(claim: Json) -> str:
     place = ": ".join(filter(None, (claim["path"], claim.get("symbol"))))
     until = datetime.fromisoformat(claim["expires_at"]).astimezone()
     return f"{line(claim['holder'], 'cyan')}  {line(place)}, until {until:%H:%M:%S}"
-
-
-def _branches(branches: list[Json], current: str) -> Iterator[str]:
-    for branch in branches:
-        if branch["branch"] != current:
-            yield f"{line(branch['branch'] or '(default)')}  {count(branch['drafts'], 'draft')}"

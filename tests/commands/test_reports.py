@@ -43,8 +43,8 @@ def test_status_shows_who_is_working_where(shop):
     assert shop.cli("status", cwd=shop.path / "src").stdout == (
         f"Workspace {shop.name}: cycle 1, seq 3\n"
         "\n2 drafts:\n  modified  caf\xe9.txt\n  modified  src/a.txt\n"
-        "\nWho is where:\n  ann  src/a.txt\n  bob  caf\xe9.txt\n"
-        "\nOther branches:\n  spike  1 draft\n"
+        "\nWho is where:\n  ann  src/a.txt  (Count)\n  bob  caf\xe9.txt\n"
+        "\nOther branches with drafts:\n  spike\n"
     )
     drafts = json.loads(shop.cli("status", "--json", "--branch", "spike").stdout)["drafts"]
     assert [(draft["path"], draft["agents"]) for draft in drafts] == [("src/a.txt", ["cy"])]

@@ -65,7 +65,7 @@ def test_commit_takes_the_saved_files_and_leaves_all_else_alone(repo):
 
     assert done.returncode == 0, done.stderr
     assert shop.git("log", "-1", "--format=%B").strip() == (
-        "#1: shout, and 1 more change\n\n- #1: shout (ann)\n- Move it (bob, cy)"
+        "#1: shout, and more\n\n- #1: shout (ann)\n- Move it (bob, cy)"
     )
     committed = shop.git("show", "--format=", "--name-only", "--no-renames", "-z")
     assert committed.split("\0") == ["a*.txt", "n\xe9w/-x.txt", "old.txt", ""]
