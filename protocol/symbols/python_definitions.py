@@ -18,6 +18,9 @@ from patchdiff_hub.protocol.symbols.extents import Extent
 BODIES_BYTES = 8 * MIB
 BODY_KEY_BYTES = 48  # With its header, this much of a body tells it from nearly all others.
 DEFINITIONS = 200_000  # As many as fit in the memory that a tree may take.
+BROKEN_LINES = 1_000  # Each can cost a scan of all that follows it.
+LINE_BYTES = MIB  # Of a logical line. Matching one keeps the GIL.
+SPLIT_BYTES = 16_384  # A longer line is data, so only its beginning is searched for names.
 
 _NAME = rb"[\w\x80-\xff]++"
 _DEFINITION = re.compile(rb"(?:async[ \t]+)?(def|class)(?:[ \t]|\\\n)+(%b)" % _NAME)
@@ -27,7 +30,8 @@ _NOT_PLAIN = re.compile(rb"@|(?:async[ \t]+)?def\b|class\b")
 _NESTED = rf"{lines.BRACKETS}|{lines.STRING}|{lines.COMMENT}|\\\n"
 _CLAUSE = re.compile(lines.CLAUSE.encode())
 _ALIAS = re.compile(rb"type +(%b) *[=~]" % _NAME)
-_ANNOTATED = re.compile(rb"(%b) *:" % _NAME)
+_ANNOTATED = re.compile(rb"\(?(%b)\)? *:" % _NAME)
+_ASSIGNED = re.compile(rb"(%b) *(?::|=(?!=))" % _NAME)
 _ASSIGNS = re.compile(rb"(?<![-+*/%&|^@<>=!:])=(?!=)|\blambda\b")
 _COLON = re.compile(rb":(?!=)")
 _STATEMENT = re.compile(rb"[^;\s](?:[^;]*[^;\s])?")
@@ -58,9 +62,11 @@ class _Bodies:
         if following and len(following[1]) <= indent and not following[2]:
             return at
         end = at
-        for line in _pattern(lines.LINE).finditer(data, at):
+        for line in _pattern(lines.LINE).finditer(data, at, at + LINE_BYTES):
             code = line.start("code")
             if code - line.start("indent") <= indent or _NOT_PLAIN.match(data, code):
+                break
+            if line.end() == at + LINE_BYTES:  # It may have been cut.
                 break
             end = line.end()
         if end > at and data[end - 1] == ord("\n"):
@@ -75,8 +81,11 @@ _bodies = _Bodies()
 
 
 def python_definitions(data: bytes) -> list[Definition] | None:
-    """Symbols and frames in file order. None if there are too many."""
-    found = list(islice(_scan(data), DEFINITIONS))
+    """Symbols and frames in file order. None if the text is past a limit."""
+    try:
+        found = list(islice(_scan(data), DEFINITIONS))
+    except OverflowError:
+        return None
     return nest(found) if len(found) < DEFINITIONS else None
 
 
@@ -86,7 +95,11 @@ def _scan(data: bytes) -> Iterator[Definition]:
     scopes = functions = 0  # How many of those are functions or classes, and functions.
     decorators: int | None = None
     last_end, match_line = 0, _pattern(lines.LINE).match
-    while line := match_line(data, last_end):
+    broken = 0
+    while line := match_line(data, last_end, last_end + LINE_BYTES):
+        broken += line.start("broken") >= 0
+        if broken > BROKEN_LINES or line.end() == last_end + LINE_BYTES:
+            raise OverflowError
         line_start, start = line.span("indent")
         end = max(line.end("code"), line.end("broken"))
         if data[start : start + 1] in (b")", b"]", b"}"):  # The rest of a broken line.
@@ -132,8 +145,13 @@ def _scan(data: bytes) -> Iterator[Definition]:
 def _assignments(
     data: bytes, line_start: int, start: int, end: int, compound: bool
 ) -> Iterator[Definition]:
-    code = data[start:end]
+    code = data[start : min(end, start + SPLIT_BYTES)]
     if b"=" not in code and b":" not in code:
+        return
+    if len(code) == SPLIT_BYTES:
+        if first_name := _ASSIGNED.match(code):
+            name, whole = first_name[1].decode(), Extent(line_start, end, True)
+            yield Definition(None, "constant", name, start, end - 1, extent=whole)
         return
     flat = _flattened(code)
     colon = _COLON.search(flat) if compound else None
@@ -143,14 +161,14 @@ def _assignments(
         alone = len(statements) == 1 and not compound
         extent = Extent(line_start, end, True) if alone else Extent(first, last, False)
         alias = _ALIAS.match(statement[0])
-        for name in [alias[1]] if alias else _targets(statement[0], data[first:last]):
-            if (word := name.decode()).isidentifier():
+        for target in [alias[1]] if alias else _targets(statement[0], data[first:last]):
+            if (word := target.decode()).isidentifier():
                 kind = "type" if alias else "constant"
                 yield Definition(None, kind, word, first, last, extent=extent)
 
 
 def _targets(flat: bytes, code: bytes) -> Iterator[bytes]:
-    if annotated := _ANNOTATED.match(flat):
+    if annotated := _ANNOTATED.match(code):
         yield annotated[1]
         return
     at = 0

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from patchdiff_hub.protocol.symbols import python_lines as lines
 from patchdiff_hub.protocol.symbols.changes import Change
+from patchdiff_hub.protocol.symbols.python_compile import COMPILE_CHARS
 
 _LINE = re.compile(lines.LINE)
 _OUTSIDE_STRINGS = re.compile(lines.repeated(rf"""[^"'#]++|{lines.STRING}|{lines.COMMENT}"""))
@@ -49,6 +50,8 @@ def windows(before: str, after: str, change: Change) -> Iterator[Window]:
     for pattern in (_ANCHOR, _TOP_ANCHOR):
         found = pattern.match(before, 0, first)
         anchor = found.end() if found else 0
+        if first - anchor > COMPILE_CHARS:
+            return
         for window in _windows_from(anchor, first, before, after, change):
             if window in tried:
                 continue
@@ -62,7 +65,7 @@ def windows(before: str, after: str, change: Change) -> Iterator[Window]:
 
 def _lines(text: str, start: int) -> Iterator[_Line]:
     """The logical lines. Where none can be made out, the physical line, marked as broken."""
-    for found in _LINE.finditer(text, start):
+    for found in _LINE.finditer(text, start, start + 2 * COMPILE_CHARS):  # No window is that long.
         indent, code, broken = found.groups()
         if code or broken:
             yield _Line(found.start(1), found.end(), indent, code or broken, not code)

@@ -22,6 +22,8 @@ HOSTILE = {
     "nested.json": lambda: '{"a":' * (FILE_BYTES // 5),
     "operators.c": lambda: "int a = " + "- " * 1_000_000,
     "errors.ts": lambda: "a b ) { ] " * 100_000,
+    "line.py": lambda: "(" * FILE_BYTES,
+    "unclosed.py": lambda: "(\n" * 100_000,
     # Each of these overflows its grammar's scanner.
     "deep.yaml": lambda: "".join(" " * n + "a:\n" for n in range(600)),
     "dashes.yaml": lambda: "\ufeff" + "- " * 300,
@@ -34,7 +36,7 @@ HOSTILE = {
 def test_hostile_text_has_no_tree_and_takes_text_edits(path):
     text = HOSTILE[path]()
     assert parse(path, text) is None
-    assert added_error(path, text, text + "\n") is None
+    assert added_error(path, text, "\n" + text) is None
     assert enclosing(path, text, 1) is None
 
 
