@@ -31,6 +31,7 @@ class NewEdge:
 @dataclass
 class Plan:
     branch: str | None
+    common: Json = field(default_factory=dict)  # Metadata for every node.
     nodes: list[NewNode] = field(default_factory=list)
     edges: list[NewEdge] = field(default_factory=list)
 
@@ -46,7 +47,7 @@ class Plan:
         **metadata: Any,
     ) -> NewNode:
         """Add a node, which `under` leads to. Metadata that is None is left out."""
-        metadata["branch"] = self.branch or None
+        metadata |= self.common | {"branch": self.branch or None}
         node = NewNode(
             uuid4(),
             change_id or str(uuid4()),

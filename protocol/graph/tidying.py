@@ -28,7 +28,7 @@ _CONTRAST = re.compile(r"\d+|\b(?:not?|never|without|remove|disable|stop)\b|n['\
 
 
 def rank_parents(node_type: str, candidates: Iterable[Json], most: int) -> list[Json]:
-    """The best candidates. Each brings `text`, `same_branch`, `shared_files` and `seconds_apart`."""
+    """The best candidates, by their `text`, `same_branch`, `shared_files` and `seconds_apart`."""
     ranked = []
     for candidate in candidates:
         shown = dict(candidate)

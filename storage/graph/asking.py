@@ -146,7 +146,9 @@ def _describe(connection: Connection, results: list[Result], asking: Asking) -> 
         if asking.include_context:
             node |= {"connects_to": [], "connected_from": []}
     if asking.include_context:
-        for edge in rows(connection, SQL["context"], ids=ids, retired=asking.include_retired, **size):
+        for edge in rows(
+            connection, SQL["context"], ids=ids, retired=asking.include_retired, **size
+        ):
             node = nodes[edge.pop("place") - 1]
             side = node[edge.pop("side")]
             if len(side) == size["edges"]:

@@ -1,4 +1,4 @@
-"""The agents' message board. Within a workspace, ids rise in commit order, so polls miss nothing."""
+"""The agents' message board. A workspace's ids rise in commit order, so a poll misses nothing."""
 
 from dataclasses import dataclass
 from uuid import UUID

@@ -12,7 +12,9 @@ from patchdiff_hub.storage.graph.rows import rows
 
 SQL = load_queries(__file__)
 
-CANDIDATE_NODES = 25  # From each source: shared words, the same branch, shared files, the same hour.
+CANDIDATE_NODES = (
+    25  # From each source: shared words, the same branch, shared files, the same hour.
+)
 SCANNED_NODES = 2_000  # Of those that share a word. Words this common say little.
 
 

@@ -1,0 +1,41 @@
+"""The message tools over plain HTTP."""
+
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from patchdiff_hub.hub import web
+from patchdiff_hub.hub.calls import Call, Tool
+from patchdiff_hub.hub.tools.graph_messages import post_message, read_messages
+from patchdiff_hub.protocol.callers import workspace_name
+from patchdiff_hub.protocol.limits import MIB
+from patchdiff_hub.protocol.refusals import Refusal
+
+BODY_BYTES = MIB  # The longest message, with every character escaped, and room to spare.
+
+
+@web.route("/messages", ["POST"], "write")
+async def post(request: Request, call: Call) -> Response:
+    given = await web.read_json(request, BODY_BYTES)
+    if isinstance(given, dict) and "workspace" in request.query_params:
+        given.setdefault("workspace", request.query_params["workspace"])
+    return await _invoke(post_message, call, given, 201)
+
+
+@web.route("/messages", ["GET"], "read")
+async def read(request: Request, call: Call) -> Response:
+    given = {name: value for name, value in request.query_params.items() if value}
+    return await _invoke(read_messages, call, given, 200)
+
+
+async def _invoke(tool: Tool, call: Call, given: Any, status: int) -> Response:
+    named = given.get("workspace") if isinstance(given, dict) else None
+    if call.pin and isinstance(named, str) and workspace_name(named) != call.pin:
+        raise Refusal(
+            "forbidden", f"The request is pinned to {call.pin} and names another workspace."
+        )
+    return web.json_response(await tool.invoke(call, given), status)
+
+
+ROUTES = [post, read]
