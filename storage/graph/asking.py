@@ -109,7 +109,7 @@ def _search(
     )
     rankings = (
         [Candidate(UUID(node_id), *traits) for node_id, *traits in found[name] or ()]
-        for name in ("by_substring", "by_full_text")
+        for name in ("by_full_text", "by_substring")  # In a tie, a whole word wins.
     )
     hits = dict.fromkeys(question.terms, 0) | (found["hits"] or {})
     return hits, ranking.fuse(question, rankings)

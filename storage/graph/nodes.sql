@@ -92,9 +92,10 @@ WITH found AS (
     ) AS newest
 )
 SELECT count(*) AS count,
-       (array_agg(found.id) FILTER (WHERE file_match IS NOT NULL))::text AS ids,
+       (array_agg(found.id) FILTER (WHERE found.file_match IS NOT NULL))::text AS ids,
        '[' || coalesce(string_agg(
-           CASE WHEN file_match IS NULL THEN row_to_json(node) ELSE row_to_json(filed) END::text,
+           CASE WHEN found.file_match IS NULL THEN row_to_json(node)
+                ELSE row_to_json(filed) END::text,
            ',' ORDER BY place
        ) FILTER (WHERE place <= %(limit)s), '') || ']' AS nodes
 FROM found,
@@ -102,7 +103,7 @@ LATERAL (
     SELECT id, (SELECT name FROM workspaces WHERE id = workspace_id) AS workspace, change_id,
            node_type, title, status, branch, confidence, rfc3339(inserted_at) AS created_at
 ) AS node,
-LATERAL (SELECT node.*, file_match) AS filed
+LATERAL (SELECT node.*, found.file_match) AS filed
 
 -- name: decisions_above
 -- The nearest first. `via` is the matching node that a decision leads to.
