@@ -16,6 +16,8 @@ help:
 
 # Not every shell expands the ~ in ROOT=~/project.
 run: .venv/.installed
+	@command -v patchdiff >/dev/null || \
+	echo "To use patchdiff in another terminal: . \"$$PWD/$(BIN)/activate\"" >&2
 	@case "$$ROOT" in "~/"*) ROOT="$$HOME/$${ROOT#??}";; esac; \
 	exec $(BIN)/patchdiff serve "$$ROOT" $(ARGS)
 

@@ -62,12 +62,8 @@ async def _send(socket: WebSocket, subscription: Subscription, grant: Grant, bat
             continue
         if batch:
             texts = [b"[%b]" % b",".join(texts)]
-        if write := socket.scope.get("write"):
-            # One system call for the page. Through ASGI, each frame costs one and about 100 µs.
-            await write(b"".join([_text_header(len(text)) + text for text in texts]))
-        else:
-            for text in texts:
-                await socket.send_text(text.decode())
+        # One system call for the page. Through ASGI, each frame costs one and about 100 µs.
+        await socket.scope["write"](b"".join([_text_header(len(text)) + text for text in texts]))
 
 
 @lru_cache(maxsize=1024)

@@ -12,7 +12,7 @@ import pytest
 from trio_websocket import ConnectionRejected
 
 from patchdiff_hub.protocol.refusals import Refusal
-from support.events import Writer, receive, subscriber
+from support.events import PATIENCE_SECONDS, Writer, receive, subscriber
 from support.hubs import PATCHDIFF, HubProcess, environment
 
 _numbers = itertools.count()
@@ -70,6 +70,26 @@ async def test_the_stream_of_all_workspaces_has_no_seq(hub, shop):
         while (frame := (await receive(socket))[0])["workspace"] != shop.name:
             pass
     assert (frame["workspace_seq"], "seq" in frame) == (1, False)
+
+
+def token_for(hub, shop):
+    """A new token that is only for this workspace, and its name."""
+    name = f"watcher-{next(_numbers)}"
+    wanted = {"name": name, "scopes": ["read"], "workspaces": [shop.name]}
+    return hub.client().request("POST", "/tokens", json=wanted).check().json()["token"], name
+
+
+async def test_a_token_sees_only_its_workspaces(hub, shop):
+    token, _ = token_for(hub, shop)
+    with Writer(hub.database_url, "secret") as secret:
+        async with subscriber(hub, workspace="*", token=token) as socket:
+            for seq in (1, 2):
+                secret.commits()
+                shop.commits()
+                [frame] = await receive(socket)
+                assert (frame["workspace"], frame["workspace_seq"]) == (shop.name, seq)
+    done = hub.cli("watch", "--workspace", "secret", "--token", token)
+    assert (done.returncode, "is only for" in done.stderr) == (1, True)
 
 
 async def test_a_pin_wins_over_the_star(hub, shop):
@@ -154,7 +174,7 @@ def test_wait_refuses_bad_arguments(hub, shop, arguments):
 
 
 @contextmanager
-def watching(hub, *arguments):
+def watching(hub, *arguments, status=0):
     with subprocess.Popen(
         [PATCHDIFF, "watch", *arguments],
         env=environment(PATCHDIFF_HOME=hub.home),
@@ -165,9 +185,10 @@ def watching(hub, *arguments):
         try:
             assert process.stderr.readline().startswith("Watching after seq")
             yield process
-            process.send_signal(signal.SIGINT)
-            assert "Traceback" not in process.communicate()[1]
-            assert process.returncode == 0
+            if status == 0:
+                process.send_signal(signal.SIGINT)
+            assert process.wait(PATIENCE_SECONDS) == status
+            assert "Traceback" not in process.stderr.read()
         finally:
             process.kill()
 
@@ -201,3 +222,15 @@ def test_watch_gives_up_on_a_wrong_token(hub, shop):
     done = hub.cli("watch", "--workspace", shop.name, "--token", "w" * 32)
     assert done.returncode == 1
     assert "refused the token" in done.stderr
+
+
+def test_watch_ends_when_its_token_is_revoked(hub, shop):
+    token, name = token_for(hub, shop)
+    with watching(hub, "--workspace", shop.name, "--token", token, status=1):
+        assert hub.cli("token", "revoke", name).returncode == 0
+
+
+def test_watch_ends_quietly_when_its_reader_has_gone(hub, shop):
+    with watching(hub, "--workspace", shop.name, status=1) as watch:
+        watch.stdout.close()
+        shop.commits()
