@@ -45,6 +45,9 @@ class Body:
     held: int = 0
 
     async def read(self, request: Request, limit: int) -> bytes:
+        whole: bytes | None = request.scope.get("whole_body")  # Of a plain request.
+        if whole is not None:
+            return whole
         declared = request.headers.get("content-length")
         expected = limit if declared is None else int(declared)
         if expected > limit:

@@ -6,7 +6,6 @@ body or an unread reply, and passes through the scheduler some twenty times for 
 
 import logging
 import math
-from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -22,13 +21,15 @@ from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
 from starlette.types import ASGIApp, Message, Scope, Send
 
+from patchdiff_hub.hub.server import plain
+from patchdiff_hub.hub.server.inbox import Inbox
+
 HEAD_SECONDS = 10  # For a handshake and a request's headers, from their first byte.
 IDLE_SECONDS = 600  # An agent thinks for minutes between calls. Longer than proxies keep theirs.
 SEND_SECONDS = 30  # For a client to take each `SEND_BYTES` of what it asked for.
 SEND_BYTES = 256 * 1024
 LINGER_SECONDS = 5  # Closing on unread input resets the connection, and the reply may be lost.
 RECEIVE_BYTES = 64 * 1024
-INBOX_MESSAGES = 4  # Past this, the socket is not read until the handler catches up.
 
 BROKEN = (trio.BrokenResourceError, trio.ClosedResourceError)
 
@@ -40,41 +41,12 @@ class _Protocol(H11Protocol):
         """Decline HTTP/2, where one connection could hold any number of requests."""
 
     @property
+    def between_requests(self) -> bool:
+        return self.connection.their_state is h11.IDLE and not self.connection.trailing_data[0]
+
+    @property
     def input_unread(self) -> bool:
         return self.connection.their_state in (h11.SEND_BODY, h11.ERROR)
-
-
-class _Inbox:
-    """What the client has sent to one handler."""
-
-    __slots__ = ("_changed", "_finished", "_messages")
-
-    def __init__(self) -> None:
-        self._messages: deque[Message] = deque()
-        self._changed = trio.lowlevel.ParkingLot()
-        self._finished = False
-
-    async def put(self, message: Message) -> None:
-        self._messages.append(message)
-        self._wake()
-
-    async def get(self) -> Message:
-        while not self._messages:
-            await self._changed.park()
-        self._wake()
-        return self._messages.popleft()
-
-    async def wait_for_room(self) -> None:
-        while len(self._messages) > INBOX_MESSAGES and not self._finished:
-            await self._changed.park()
-
-    def finish(self) -> None:
-        self._finished = True
-        self._wake()
-
-    def _wake(self) -> None:
-        if self._changed:
-            self._changed.unpark_all()
 
 
 class Connection:
@@ -108,10 +80,17 @@ class Connection:
         self._nursery: trio.Nursery
         self._reading = trio.CancelScope(deadline=trio.current_time() + HEAD_SECONDS)
         self._sending = trio.StrictFIFOLock()
-        self._inbox = _Inbox()
+        self._inbox = Inbox()
         self._socket: WSStream | None = None
         self._held: list[bytes] | None = None
-        self._between_requests = False
+        self._collected: list[Message] = []
+        self._plain_scope = {
+            "type": "http",
+            "method": "POST",
+            "path": "/mcp",
+            "on_trusted": partial(on_trusted, self),
+        }
+        self._resting = False  # No byte has come since the last answer.
         self._broken = False
         self.idle = True
 
@@ -141,16 +120,61 @@ class Connection:
     async def _read(self) -> None:
         with self._reading, suppress(*BROKEN):
             while data := await self._stream.receive_some(RECEIVE_BYTES):
-                if self._between_requests:
-                    self._between_requests = False
-                    self._reading.deadline = trio.current_time() + HEAD_SECONDS
+                data = bytes(data)
+                if self._protocol.between_requests and not (data := await self._serve_plain(data)):
+                    continue
+                if self._resting:
+                    self._start_head()
                 if self._socket and not self._socket.handshake.accepted:
                     break
-                await self._protocol.handle(RawData(bytes(data)))
+                await self._protocol.handle(RawData(data))
                 if self._socket and _has_failed(self._socket):
                     break
                 await self._inbox.wait_for_room()
         await self._protocol.handle(Closed())
+
+    def _start_head(self) -> None:
+        self._resting = False
+        self._reading.deadline = trio.current_time() + HEAD_SECONDS
+
+    def _set_idle(self, idle: bool) -> None:
+        self.idle = self._resting = idle
+        self._reading.deadline = trio.current_time() + IDLE_SECONDS if idle else math.inf
+
+    async def _serve_plain(self, data: bytes) -> bytes:
+        """Answer the plain requests that `data` begins with, in this task, and return the rest."""
+        while not self._broken and (head := plain.parse_head(data)):
+            if len(data) < head.body_end:
+                self.idle = False
+                self._start_head()
+                data = await self._receive_up_to(head.body_end, data)
+            self._set_idle(False)
+            scope = self._plain_scope | {
+                "query_string": head.query,
+                "headers": head.headers,
+                "whole_body": data[head.body_start : head.body_end],
+            }
+            data = data[head.body_end :]
+            await self._app(scope, self._inbox.get, self._collect)
+            (start, content), self._collected = self._collected, []
+            last = self._context.terminated.is_set()
+            await self._write(plain.frame(start, content["body"], last))
+            self._set_idle(True)
+            if self._context.terminated.is_set():
+                self.close()
+                return b""
+        return data
+
+    async def _receive_up_to(self, size: int, start: bytes) -> bytes:
+        data = bytearray(start)
+        while len(data) < size:
+            if not (more := await self._stream.receive_some(RECEIVE_BYTES)):
+                raise trio.BrokenResourceError
+            data += more
+        return bytes(data)
+
+    async def _collect(self, message: Message) -> None:
+        self._collected.append(message)
 
     def _should_linger(self) -> bool:
         if self._socket:  # The client's close frame is still to come.
@@ -172,8 +196,7 @@ class Connection:
             elif event.data:
                 await self._write(event.data)
         elif isinstance(event, Updated):
-            self.idle = self._between_requests = event.idle
-            self._reading.deadline = trio.current_time() + IDLE_SECONDS if event.idle else math.inf
+            self._set_idle(event.idle)
         else:
             self.idle = True
             self.close()
@@ -189,10 +212,12 @@ class Connection:
                 await trio.lowlevel.checkpoint()  # Or a loop of writes would hold the whole hub.
                 return
             for start in range(0, len(data), SEND_BYTES):
-                with trio.fail_after(SEND_SECONDS):
+                with trio.move_on_after(SEND_SECONDS) as patience:
                     await self._stream.send_all(data[start : start + SEND_BYTES])
+                if patience.cancelled_caught:
+                    return
             sent = True
-        except (trio.TooSlowError, *BROKEN):
+        except BROKEN:
             pass
         finally:
             self._sending.release()
@@ -213,7 +238,7 @@ class Connection:
             scope["write"] = self._write  # For a route that sends many frames at once.
             # Compression costs 300 KB a socket, and a small frame can inflate a thousandfold.
             self._socket.handshake.extensions = None
-        self._inbox = _Inbox()
+        self._inbox = Inbox()
         self._nursery.start_soon(self._answer, scope, self._inbox, send)
         return self._inbox.put
 
@@ -225,7 +250,7 @@ class Connection:
         self._nursery.start_soon(after_one_interval)
 
     async def _answer(
-        self, scope: Scope, inbox: _Inbox, send: Callable[[Any], Awaitable[None]]
+        self, scope: Scope, inbox: Inbox, send: Callable[[Any], Awaitable[None]]
     ) -> None:
         start: Message | None = None
 

@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from socket import IPPROTO_TCP, TCP_NODELAY
 
 import pytest
 
@@ -82,7 +83,8 @@ def test_slow_headers_slow_bodies_and_unread_replies_are_cut_off(probed, client)
     with (
         send(probed) as silent,
         send(probed, b"GET /health HTTP/1.1\r\nX: ") as trickling,
-        send(probed, head("POST", "/mcp", probed.token, {"Content-Length": 99}) + b"{") as stalled,
+        send(probed, head("POST", "/mcp", probed.token, {"Content-Length": MIB}) + b"{") as stalled,
+        send(probed, head("POST", "/mcp", probed.token, {"Content-Length": 99})) as short,
         send(probed, head("GET", f"/probe/bytes/{20 * MIB}", probed.token)),
         Socket(probed, "/probe/socket?flood", probed.token),
     ):
@@ -93,7 +95,7 @@ def test_slow_headers_slow_bodies_and_unread_replies_are_cut_off(probed, client)
                 time.sleep(0.1)
         assert response(stalled)[0] == 408
         stalled.close()
-        assert until_closed(silent) == b""
+        assert until_closed(silent) == until_closed(short) == b""
         client.close()
         wait_until(lambda: metric(probed, "patchdiff_connections") == 1, 30)
 
@@ -130,11 +132,22 @@ def test_a_socket_cannot_make_the_hub_hold_a_long_message(probed):
         assert socket.receive() == 1009
 
 
-def test_requests_sent_without_waiting_are_answered_in_order(probed):
-    requests = [head("GET", f"/probe/bytes/{count}", probed.token) for count in (1, 2)]
-    last = head("GET", "/probe/bytes/3", probed.token, {"Connection": "close"})
-    answers = until_closed(send(probed, b"".join([*requests, last])))
-    assert re.findall(rb"\r\n\r\n(x+)", answers) == [b"x", b"xx", b"xxx"]
+@pytest.mark.parametrize("piece", [7, 300, 100_000])
+def test_requests_are_answered_in_order_however_they_are_cut_up(probed, piece):
+    def call(id):
+        body = json.dumps(tool_call("probe_read", id=id)).encode()
+        return head("POST", "/mcp", probed.token, {"Content-Length": len(body)}) + body
+
+    other = head("GET", "/probe/bytes/3", probed.token)
+    last = head("GET", "/probe/bytes/4", probed.token, {"Connection": "close"})
+    requests = b"".join([call(1), call(2), other, call(3), last])
+    connection = send(probed)
+    connection.setsockopt(IPPROTO_TCP, TCP_NODELAY, True)
+    for start in range(0, len(requests), piece):
+        connection.sendall(requests[start : start + piece])
+        time.sleep(0.002)
+    answers = re.findall(rb'"id":\d|xxx+', until_closed(connection))
+    assert answers == [b'"id":1', b'"id":2', b"xxx", b'"id":3', b"xxxx"]
 
 
 def test_a_swarm_fits_and_a_flood_pushes_out_only_itself(probed, many_files):
