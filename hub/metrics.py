@@ -32,6 +32,7 @@ class Metrics:
         )
         for each in (self._commits, self._refusals, self._latency, self._batches):
             self.registry.register(each)
+        hub.engine.on_batch = self._batch_written
         ProcessCollector(registry=self.registry)
         self.watch(
             "mailbox_depth", "Calls that wait for an actor.", lambda: hub.supervisor.mailbox_depth
@@ -41,7 +42,7 @@ class Metrics:
     def watch(self, name: str, meaning: str, read: Callable[[], float]) -> None:
         Gauge(f"patchdiff_{name}", meaning, registry=self.registry).set_function(read)
 
-    def batch_written(self, commits: int) -> None:
+    def _batch_written(self, commits: int) -> None:
         if commits:
             self._commits.inc(commits)
             self._batches.observe(commits)

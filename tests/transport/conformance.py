@@ -48,14 +48,17 @@ def copy(source, sink, change=bytes):
         sink.shutdown(socket.SHUT_WR)
 
 
-def passes(url, release, revision, scenario, directory):
+def passes(url, release, revision, scenarios, directory):
     suite = ["npx", "--yes", f"@modelcontextprotocol/conformance@{release}", "server"]
-    choices = ["--url", url, "--scenario", scenario, "--spec-version", revision]
+    choices = ["--url", url, "--suite", "all", "--spec-version", revision]
     done = subprocess.run([*suite, *choices], cwd=directory, capture_output=True, text=True)
-    print(revision, scenario, *re.findall(r"Passed: .*", done.stdout), flush=True)
-    if done.returncode:
+    counts = re.findall(r"([\w-]+): (\d+) passed, (\d+) failed", done.stdout)
+    good = {name for name, passed, failed in counts if int(passed) and not int(failed)}
+    for scenario in scenarios:
+        print("pass" if scenario in good else "FAIL", revision, scenario, flush=True)
+    if not good.issuperset(scenarios):
         print(done.stdout, done.stderr)
-    return done.returncode == 0
+    return good.issuperset(scenarios)
 
 
 def main():
@@ -67,11 +70,7 @@ def main():
         relay.hub, relay.daemon_threads = hub, True
         threading.Thread(target=relay.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{relay.server_address[1]}/mcp"
-        results = [
-            passes(url, release, revision, scenario, directory)
-            for release, revision, scenarios in RUNS
-            for scenario in scenarios
-        ]
+        results = [passes(url, *run, directory) for run in RUNS]
         relay.shutdown()
     return 0 if all(results) else 1
 

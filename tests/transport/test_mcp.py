@@ -213,3 +213,10 @@ def test_metrics_count_calls_and_refusals(probed, client):
     probe(client)
     probe(client, wrong=1)
     assert [metric(probed, name) for name in series] == [before[0] + 2, before[1] + 1]
+
+
+def test_metrics_count_commits(probed, client):
+    series = ["patchdiff_commits_total", "patchdiff_batch_size_count"]
+    before = [metric(probed, name) for name in series]
+    client.call("patchdiff_edit", edits=[{"op": "create", "path": "a.txt", "new": "a\n"}])
+    assert [metric(probed, name) for name in series] == [count + 1 for count in before]
