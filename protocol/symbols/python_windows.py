@@ -107,7 +107,10 @@ def _windows_from(
     starts = [(line.start, line.indent) for line in reversed(around)]
     if old and new and old.indent == new.indent:
         if change.old_end <= old.start and change.new_end <= new.start and old.code == new.code:
-            yield Window("", "", common)  # Only comments and blank lines changed.
+            # Only comments and blank lines changed.
+            yield Window(
+                "\n" + before[common : old.start], "\n" + after[common : new.start], common
+            )
         elif pair := _headers(old, new, change):
             top = harness(new.start, new.indent)
             yield Window(top + pair[0], top + pair[1], new.start)
@@ -121,6 +124,8 @@ def _windows_from(
         if _run_end(before, start, indent, change.old_end) != old_end:
             continue
         top, code = harness(start, indent), after[start:end]
+        if max(end, old_end) - start > COMPILE_CHARS:
+            return
         if not (_DECLARES.search(code) and (indent or "__future__" in code)):
             yield Window(top + before[start:old_end], top + code, start)
 

@@ -62,7 +62,7 @@ def according_to_ast(node, prefix=""):
 
 def test_outline_agrees_with_ast():
     wrong, compared = {}, 0
-    for path, text in modules(1 if FULL else 40):
+    for path, text in modules(1 if FULL else 50):
         with warnings.catch_warnings(action="ignore"):
             expected = list(according_to_ast(ast.parse(text)))
         listed = [(s.name.partition("#")[0], s.start_line, s.end_line) for s in outline(path, text)]
@@ -115,7 +115,7 @@ def mutated(text, chance):
 def test_a_change_is_faulted_exactly_when_the_whole_file_stops_compiling():
     chance = random.Random(2)
     wrong, verdicts = [], set()
-    for path, text in modules(2 if FULL else 60, 12_000):
+    for path, text in modules(2 if FULL else 70, 12_000):
         for _ in range(30):
             after = mutated(text, chance)
             verdicts.add(sound := compiles(after))
