@@ -78,7 +78,9 @@ def main() -> None:
             # In turns, so that both meet the same noise.
             rounds = [(milliseconds(ours), milliseconds(theirs)) for _ in range(options.rounds)]
             hub, rg = map(median, zip(*rounds, strict=True))
-            print(f"{query.pattern:36}{len(ours().files):6}{hub:8.0f}{rg:8.0f}{hub / rg:7.1f}")
+            found = ours()
+            row = f"{query.pattern:36}{len(found.files):6}{hub:8.0f}{rg:8.0f}{hub / rg:7.1f}"
+            print(row + ("  ran out of time" if found.timed_out else ""))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(f"peak memory {peak / (MIB if sys.platform == 'darwin' else 1024):.0f} MiB")
 
