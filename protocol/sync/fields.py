@@ -87,7 +87,11 @@ def check_label(value: Any, where: str) -> str:
 
 def check_row_id(value: Any, where: str) -> int | str:
     """What rows of one file call each other: integers in Deciduous's files, UUIDs in the hub's."""
-    return value if type(value) is int else check_label(value, where)
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return int(value)
+    if not isinstance(value, str):
+        raise invalid(f"`{where}` must be a whole number or a string.")
+    return check_label(value, where)
 
 
 def check_weight(value: Any, where: str) -> float:

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from patchdiff_hub.protocol.refusals import Json, SetupError, invalid
 from patchdiff_hub.protocol.sync import limits
@@ -77,7 +77,7 @@ def _folder_of(path: Path) -> Path:
 
 def _read_json(data: bytes, path: Path) -> Json:
     try:
-        graph = json.loads(data)
+        graph = json.loads(data, parse_constant=_no_constant)
     except UnicodeDecodeError as error:
         raise invalid(f"{path} is not UTF-8 at byte {error.start:,}. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
@@ -87,6 +87,10 @@ def _read_json(data: bytes, path: Path) -> Json:
     if not isinstance(graph, dict):
         raise invalid(f"{path} is not a decision graph, which is an object with `nodes`.")
     return graph
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"it holds {name} where a number belongs")
 
 
 def _read_sqlite(path: Path) -> Json:

@@ -85,6 +85,7 @@ def test_a_database_brings_only_the_bytes_inside_its_documents_folder(remote, tm
     [
         (b'{\n"nodes": [\n<<<<<<< HEAD', "line 3"),
         (b'{"nodes": "caf\xe9"}', "not UTF-8"),
+        (b'{"edges": [{"weight": NaN}]}', "holds NaN"),
         (b'{"name": "a package"}', "not a decision graph"),
         (b"SQLite format 3\0" + b"?" * 200, "SQLite cannot read"),
         (json.dumps({"nodes": [node("a"), node("b", id=4, status="?")]}).encode(), "[1] (id 4"),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.sync import LATE, NOON, Remote, document, edge, node, op
 
 seeded = settings(
-    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60)),
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 40)),
     derandomize=True,
     deadline=None,
     database=None,

@@ -33,6 +33,7 @@ def test_nodes_without_change_ids_get_the_same_ones_every_time(remote):
     old = {"nodes": [node(None, id=1), node(None, id=2)]}
     old["edges"] = [edge(None, None, from_node_id=1, to_node_id=2)]
     assert remote.load(**old)["edges"]["upserted"] == 1
+    old["nodes"][0]["id"] = 1.0  # As some JSON tools write it back.
     assert remote.load(**old)["nodes"]["upserted"] == 0
     remote.load(nodes=[node(None, id=1, created_at=EARLY)])
     assert len(remote.nodes()) == 3
