@@ -121,7 +121,7 @@ class HubClient:
         """
         for candidate in (directory_name, None):
             try:
-                self.call("patchdiff_history", workspace=candidate, branch=None, limit=1)
+                self.call("patchdiff_status", workspace=candidate, branch=None)
             except Refusal as refusal:
                 if refusal.code in ("unavailable", "busy"):
                     raise

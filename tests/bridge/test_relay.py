@@ -48,7 +48,7 @@ def test_flags_and_variables_choose_the_tools_the_mode_and_the_name(hub, project
             "+two"
             in bridge.call("patchdiff_edit", edits=replace("src/a.txt", "one", "two"))["diff"]
         )
-        assert bridge.call("patchdiff_history")["entries"][0]["agent"] == "Zo\xeb 7"
+        assert bridge.call("patchdiff_status")["drafts"][0]["agents"] == ["Zo\xeb 7"]
 
 
 def test_a_wait_holds_up_nothing(bridge):
