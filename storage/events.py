@@ -52,9 +52,9 @@ def page(connection: Connection, head: Head, since: int) -> list[Frame]:
 
 def number(connection: Connection, workspace: UUID) -> bool:
     """Number one batch of committed graph events, and say whether there may be more."""
-    [(moved, _)] = connection.execute(
-        SQL["number"], {"workspace": workspace, "rows": NUMBERED_ROWS}
-    )
+    cursor = psycopg.ClientCursor(connection)  # It can send several statements as one transaction.
+    cursor.execute(SQL["number"], {"workspace": workspace, "rows": NUMBERED_ROWS})
+    [(moved, _)] = cursor.set_result(-1)
     return bool(moved == NUMBERED_ROWS)
 
 

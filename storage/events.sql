@@ -29,6 +29,9 @@ ORDER BY seq
 -- name: number
 -- Give the oldest graph events their seqs. Rivals queue on the rows, in one order, and then skip
 -- those that were moved. The counter is taken last and in one statement, so edits barely wait.
+-- The table is nearly always empty, and a plan made for that would sort all of an import each time.
+SET LOCAL enable_seqscan = off;
+SET LOCAL enable_bitmapscan = off;
 WITH moved AS (
     DELETE FROM graph_events
     WHERE ctid = ANY (ARRAY(

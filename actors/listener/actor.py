@@ -126,6 +126,7 @@ class Listener:
                     self._ask_for_survey()
                     while True:
                         self._note(await notifications.receive())
+                        await trio.sleep(ROUND_SECONDS_MIN)  # Let the next ones gather.
             except psycopg.Error as error:
                 if self.connected:
                     log.warning("The listener lost the database, and will reconnect: %s", error)

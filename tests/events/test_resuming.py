@@ -9,6 +9,7 @@ from support.events import receive, subscriber
 from support.hubs import PATIENCE_SECONDS, HubProcess
 
 AGENTS, WRITES = 8, 30
+HANDSHAKE_SECONDS = 2  # trio-websocket waits for ever on a server that dies during one.
 
 
 def write(repo, agent, acknowledged):
@@ -43,6 +44,16 @@ async def test_a_subscriber_cut_off_at_random_through_a_kill_gets_every_seq_once
         assert len(acknowledged) < total
         await trio.to_thread.run_sync(hub.start)
 
+    async def listen_briefly():
+        nonlocal connections
+        since, batch = frames[-1]["seq"] if frames else 0, chance.randrange(2)
+        async with subscriber(hub, workspace="shop", since=since, batch=batch) as socket:
+            connections += 1
+            with trio.move_on_after(chance.uniform(0, 0.1)):
+                while True:
+                    [message] = await receive(socket)
+                    frames.extend(message if batch else [message])
+
     with HubProcess(tmp_path / "home") as hub:
         repo = hub.repo(tmp_path / "shop")
         async with trio.open_nursery() as nursery:
@@ -50,16 +61,9 @@ async def test_a_subscriber_cut_off_at_random_through_a_kill_gets_every_seq_once
                 nursery.start_soon(trio.to_thread.run_sync, write, repo, agent, acknowledged)
             nursery.start_soon(kill_halfway)
             while len(frames) < total:
-                since, batch = frames[-1]["seq"] if frames else 0, chance.randrange(2)
                 try:
-                    async with subscriber(
-                        hub, workspace="shop", since=since, batch=batch
-                    ) as socket:
-                        connections += 1
-                        with trio.move_on_after(chance.uniform(0, 0.1)):
-                            while True:
-                                [message] = await receive(socket)
-                                frames += message if batch else [message]
+                    with trio.move_on_after(HANDSHAKE_SECONDS):
+                        await listen_briefly()
                 except* (OSError, HandshakeError, ConnectionClosed):
                     await trio.sleep(0.05)
         rest = repo.client().call("patchdiff_wait", since=total, seconds=0)
