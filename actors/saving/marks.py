@@ -79,17 +79,20 @@ async def settle(
         batch.log(Entry("save", journal.author, [*on_disk], changes)) if journal and ends else None
     )
 
+    written = set(on_disk)
     moved = {saved[path].renamed_from: path for path in on_disk if saved[path].renamed_from}
     for path, draft in batch.drafts().items():
-        if journal and draft.saving and path in on_disk:
+        if journal and draft.saving and path in written:
             left = after_save(draft, saved[path])
-            batch.writes.since[path] = {"seq": journal.seq + 1}
         else:
             # A file that was renamed again meanwhile now inherits from where the save put it.
             origin = moved.get(draft.renamed_from, draft.renamed_from)
             left = replace(draft, saving=False, renamed_from=origin).unless_empty()
-        if left != draft:
-            batch.set_states(replace(batch.state(path), draft=left))
+        state = batch.state(path)
+        if journal and not written.isdisjoint((path, *state.former_paths)):
+            batch.writes.since[path] = {"seq": journal.seq + 1}
+        if left != draft or path in batch.writes.since:
+            batch.set_states(replace(state, draft=left))
     return entry
 
 

@@ -1,0 +1,69 @@
+"""Laws of the pure parts, on random texts."""
+
+from itertools import pairwise
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from patchdiff_hub.protocol import deltas, lines
+from patchdiff_hub.protocol.edits.bases import Base
+from patchdiff_hub.protocol.edits.operations import Edit
+from patchdiff_hub.protocol.files import Text
+from patchdiff_hub.protocol.text import count_lines, split_lines
+from patchdiff_hub.protocol.versions import parse_version, version_of
+
+texts = st.text("ab\n\né😀\r", max_size=30)
+seeded = settings(derandomize=True, max_examples=300, deadline=None)
+
+
+@seeded
+@given(st.lists(texts, min_size=2, max_size=4))
+def test_a_chain_of_deltas_replays_exactly(chain):
+    steps = [deltas.compare(old, new).delta for old, new in pairwise(chain)]
+    assert deltas.apply(chain[0], steps) == chain[-1]
+
+
+@seeded
+@given(texts, texts)
+def test_lines_that_no_hunk_touches_are_followed_exactly(old, new):
+    hunks = deltas.compare(old, new).hunks
+    for number, line in enumerate(split_lines(old)):
+        span = range(number, number + 1)
+        if not lines.touched(span, hunks):
+            assert new[slice(*lines.bounds_of(new, lines.follow(span, hunks)))] == line
+
+
+@seeded
+@given(st.lists(st.integers(0, 3000), max_size=8), st.booleans())
+def test_offsets_agree_with_splitting(widths, final_newline):
+    text = "\n".join("x" * width for width in widths) + "\n" * final_newline
+    for line in range(count_lines(text) + 2):
+        assert lines.offset_of(text, line) == len("".join(split_lines(text)[:line]))
+
+
+@seeded
+@given(texts, st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9))))
+def test_a_version_gives_back_what_was_shown_for_its_own_path_alone(content, pairs):
+    text, total = Text.of(content, "a"), count_lines(content)
+    shown = [range(start, min(stop, total)) for start, stop in pairs]
+    version = parse_version(version_of("a", text, shown))
+    assert version.shown(text) == lines.union(shown)
+    assert (version.is_of("a"), version.is_of("b")) == (True, False)
+
+
+@seeded
+@given(st.data())
+def test_line_edits_on_one_base_give_the_same_text_in_any_order(data):
+    old = [f"{number}\n" for number in range(12)]
+    cuts = sorted(data.draw(st.sets(st.integers(0, 12), min_size=2, max_size=8)))
+    spans = list(zip(cuts[::2], cuts[1::2], strict=False))
+    written = {span: [f"new {span}\n"] * data.draw(st.integers(0, 3)) for span in spans}
+    base = Base("a", Text.of("".join(old), "a"))
+    base.was_shown((range(12),))
+    for start, stop in data.draw(st.permutations(spans)):
+        new = "".join(written[start, stop])
+        base.apply(Edit(op="replace_lines", path="a", start_line=start + 1, end_line=stop, new=new))
+    for start, stop in reversed(spans):
+        old[start:stop] = written[start, stop]
+    assert base.own == "".join(old)
+    assert base.shown == lines.union([range(len(old))])

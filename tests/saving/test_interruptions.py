@@ -1,0 +1,179 @@
+"""A save survives a kill, a person, other agents and a failing disk at any of its steps."""
+
+import os
+import resource
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from patchdiff_hub.protocol.refusals import Refusal
+from support.edits import agents, op, refusal, replace
+from support.hubs import HubProcess, wait_until
+
+OLD = {"a.txt": "1\n2\n3\n", "b.txt": "1\n2\n3\n", "gone.txt": "x\n"}
+NEW = {"a.txt": "one\n2\n3\n", "b.txt": "one\n2\n3\n", "d/new.txt": "new\n"}
+
+
+@pytest.fixture(scope="module")
+def victim(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("victim")
+    env = {"PYTHONPATH": Path(__file__).with_name("interrupts"), "INTERRUPT": folder / "order"}
+    with HubProcess(folder / "home", env=env) as hub:
+        hub.order = folder / "order"
+        yield hub
+
+
+@pytest.fixture
+def shop(victim, tmp_path):
+    del victim.roots[1:]
+    return victim.repo(tmp_path / "shop", OLD)
+
+
+@pytest.fixture
+def ann(shop):
+    (ann,) = agents(shop, "ann")
+    ann.edit(
+        replace("a.txt", "1", "one"),
+        replace("b.txt", "1", "one"),
+        op("delete", "gone.txt", base=ann.version("gone.txt")),
+        op("create", "d/new.txt", new="new\n"),
+    )
+    return ann
+
+
+def on_disk(shop):
+    files = (path.relative_to(shop.path) for path in shop.path.rglob("*") if path.is_file())
+    return {
+        str(path): shop.read(path)
+        for path in files
+        if path.parts[0] != ".git" and str(path) != ".patchdiff/.gitignore"
+    }
+
+
+def killed(shop, moment):
+    shop.hub.order.write_text(f"{moment} kill")
+    with pytest.raises((Refusal, OSError)):
+        shop.client("saver").call("patchdiff_save")
+    assert shop.hub.process.wait(30) == -9
+
+
+@contextmanager
+def paused(shop, moment):
+    """Runs the block in the middle of a save, whose future it gives."""
+    reached = shop.hub.order.with_suffix(".reached")
+    reached.unlink(missing_ok=True)
+    shop.hub.order.write_text(f"{moment} wait")
+    with ThreadPoolExecutor() as threads:
+        saving = threads.submit(shop.client("saver").call, "patchdiff_save")
+        wait_until(reached.exists)
+        try:
+            yield saving
+        finally:
+            reached.unlink()
+
+
+@pytest.mark.parametrize(
+    "moment",
+    ["before begin", "after stage", "after advance", "after swap", "after install", "after clean"],
+)
+def test_a_killed_save_is_finished_or_undone_by_the_next_start(shop, ann, moment):
+    killed(shop, moment)
+    shop.hub.start()
+    if moment == "before begin":
+        assert on_disk(shop) == OLD
+        agents(shop, "ann")[0]("save")
+    assert on_disk(shop) == NEW
+    status = agents(shop, "ann")[0]("status")
+    assert (status["drafts"], status["cycle"]) == ([], 2)
+
+
+def test_what_a_person_does_before_the_recovery_is_merged(shop, ann):
+    killed(shop, "after swap")
+    assert shop.read("a.txt") == NEW["a.txt"]
+    (shop.path / "a.txt").write_text("one\n2\nthree\n")
+    (shop.path / "b.txt").write_text("1\n2\nthree\n")
+    shop.hub.start()
+    assert on_disk(shop) == NEW | {"a.txt": "one\n2\nthree\n", "b.txt": "one\n2\nthree\n"}
+    assert agents(shop, "ann")[0].drafts() == {}
+
+
+def test_a_conflict_before_the_recovery_undoes_the_save(shop, ann):
+    killed(shop, "after swap")
+    (shop.path / "b.txt").write_text("uno\n2\n3\n")
+    shop.hub.start()
+    assert on_disk(shop) == OLD | {"b.txt": "uno\n2\n3\n"}
+    (ann,) = agents(shop, "ann")
+    assert {path: ann.text(path) for path in NEW} == NEW
+    assert ann.drafts()["b.txt"]["drifted"]
+
+
+@pytest.mark.parametrize("moment", ["before stage", "after swap"])
+def test_what_a_person_does_during_a_save_is_merged(shop, ann, moment):
+    with paused(shop, moment) as saving:
+        (shop.path / "b.txt").write_text("1\n2\nthree\n")
+    assert "b.txt" in saving.result()["saved"]
+    assert on_disk(shop) == NEW | {"b.txt": "one\n2\nthree\n"}
+
+
+def test_a_conflict_during_a_save_writes_nothing(shop, ann):
+    with paused(shop, "after swap") as saving:
+        (shop.path / "b.txt").write_text("uno\n2\n3\n")
+    refusal("external_disk_drift", saving.result)
+    assert on_disk(shop) == OLD | {"b.txt": "uno\n2\n3\n"}
+
+
+@pytest.mark.parametrize("moment", ["before stage", "after install"])
+def test_edits_during_a_save_are_neither_lost_nor_half_saved(shop, ann, moment):
+    (bob,) = agents(shop, "bob")
+    with paused(shop, moment) as saving:
+        bob.edit(
+            replace("a.txt", "one", "1"),
+            replace("b.txt", "3", "three"),
+            op("rename", "d/new.txt", to="moved.txt"),
+            op("create", "gone.txt", new="back\n"),
+        )
+        refusal("busy", bob, "discard", force=True)
+    saving.result()
+    assert on_disk(shop) == NEW
+    refusal("not_found", bob, "revert", by="ann")
+    bob("save")
+    later = {"b.txt": "one\n2\nthree\n", "moved.txt": "new\n", "gone.txt": "back\n"}
+    assert on_disk(shop) == OLD | later
+
+
+def test_a_save_that_loses_the_database_is_finished_without_a_restart(shop, ann):
+    with paused(shop, "after swap") as saving, psycopg.connect(shop.hub.database_url) as database:
+        database.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+            " WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
+        )
+    assert refusal("unavailable", saving.result)["outcome_unknown"]
+    wait_until(lambda: not list(shop.path.glob(".patchdiff-save-*")))
+    assert (on_disk(shop), ann.drafts()) == (NEW, {})
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
+def test_a_disk_with_no_room_keeps_the_drafts_and_the_tree(shop, ann):
+    ann.edit(op("create", "large.txt", new="x" * 2_000_000))
+    before = resource.prlimit(shop.hub.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(shop.hub.pid, resource.RLIMIT_FSIZE, (1_000_000, before[1]))
+    said = refusal("unavailable", ann, "save")
+    resource.prlimit(shop.hub.pid, resource.RLIMIT_FSIZE, before)
+    assert "Free some space" in said["message"]
+    assert on_disk(shop) == OLD
+    ann("discard", paths=["large.txt"])
+    ann("save")
+    assert on_disk(shop) == NEW
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere; tests/tree covers that")
+def test_a_read_only_directory_keeps_the_drafts_and_the_tree(shop, ann):
+    (shop.path / "d").mkdir(mode=0o555)
+    refusal("forbidden_path", ann, "save")
+    assert on_disk(shop) == OLD
+    (shop.path / "d").chmod(0o755)
+    ann("save")
+    assert on_disk(shop) == NEW
