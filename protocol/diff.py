@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-ANCHOR_ROUNDS = 3  # Each round is linear, and a fourth seldom finds a line newly unique.
+ANCHOR_ROUNDS = 4  # Each round is linear, and a fifth seldom finds a line newly unique.
 EXACT_CELLS = 16_000_000  # Old lines times new lines of a gap that is aligned in full: 2 MB.
 BAND_CELLS = 2_000_000_000  # Lines times changes that one diff may spend on larger gaps.
 
@@ -57,6 +57,8 @@ def _diff(old: list[str], new: list[str], x: int, y: int, rounds: int, band: int
         return [Hunk(x, x + len(old), y, y + len(new))]
 
     if rounds and (anchors := _anchors(old, new)):
+        if in_place is None:
+            anchors = _corners(anchors)
         hunks = []
         i = j = 0
         for next_i, next_j in [*anchors, (len(old), len(new))]:
@@ -93,6 +95,13 @@ def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     pairs = [(i, j) for i, j in enumerate(map(places.get, old)) if j is not None]
     order = [j for _, j in pairs]
     return pairs if order == sorted(order) else [pairs[at] for at in _longest_rise(order)]
+
+
+def _corners(anchors: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The anchors around each change in length. What lies between is quick to compare in place."""
+    shifts = [j - i for i, j in anchors]
+    turns = list(compress(count(), map(ne, shifts, shifts[1:])))
+    return [anchors[at] for at in sorted({0, *turns, *(at + 1 for at in turns), len(shifts) - 1})]
 
 
 def _longest_rise(values: list[int]) -> Iterable[int]:

@@ -1,14 +1,12 @@
 """What one change does to names, for warnings that reach across files."""
 
-import re
-
 from patchdiff_hub.protocol.merge.changes import Text, changes
 from patchdiff_hub.protocol.merge.checks import declared
-from patchdiff_hub.protocol.merge.names import declarations, identifier_at, reach
+from patchdiff_hub.protocol.merge.names import declarations, reach
+from patchdiff_hub.protocol.merge.uses import identifier_at, identifiers
 from patchdiff_hub.protocol.merge.words import shift
 
 _DEFINITIONS = ("definition", "variable", "assignment")
-_NAME = re.compile(rb"[\w\x80-\xff]+")
 
 
 def removed_names(path: str, before: str, after: str) -> set[str]:
@@ -35,7 +33,7 @@ def newly_used(path: str, before: str, after: str) -> set[str]:
     assert source is not None
     used = set()
     for change in {change for found in gained.values() for change in found}:
-        for word in _NAME.finditer(source.data, *new.byte_range(change.new_start, change.new_end)):
+        for word in identifiers(source, *new.byte_range(change.new_start, change.new_end)):
             name = word[0].decode()
             if name in gained and name not in used and identifier_at(source, *word.span()):
                 used.add(name)

@@ -17,6 +17,7 @@ from patchdiff_hub.protocol.merge.lines import (
     has_substance,
     indent,
     is_decorator,
+    is_fence,
     likeness,
 )
 from patchdiff_hub.protocol.symbols import Source, language_of, parse
@@ -45,6 +46,11 @@ class Text:
         return self._offsets[start], self._offsets[min(end, len(self.lines))]
 
     @cached_property
+    def fences(self) -> list[int]:
+        """The lines that open or close a block of code in Markdown."""
+        return [at for at, line in enumerate(self.lines) if is_fence(line)]
+
+    @cached_property
     def _offsets(self) -> Sequence[int]:
         lines = self.lines if self.text.isascii() else map(str.encode, self.lines)
         return array("q", accumulate(map(len, lines), initial=0))
@@ -60,7 +66,7 @@ class Change:
     end: int
     new_start: int
     new_end: int
-    # The lines of the base that it can slide over or that it was split from, its own included.
+    # The lines of the base that it can slide over, its own included.
     top: int
     bottom: int
     # Where it could equally well start, if that is more than one place.

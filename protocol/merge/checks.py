@@ -1,18 +1,21 @@
 """The rules on the merged file as a whole: faults that it has and neither side had."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from patchdiff_hub.protocol.diff import diff_lines
 from patchdiff_hub.protocol.merge.changes import Change, Text
-from patchdiff_hub.protocol.merge.names import Declaration, block_of, declarations, reach, uses
+from patchdiff_hub.protocol.merge.names import Declaration, block_of, declarations, reach
 from patchdiff_hub.protocol.merge.outcomes import Fault, duplicate, quote
 from patchdiff_hub.protocol.merge.settings import repeated_settings
+from patchdiff_hub.protocol.merge.uses import uses
 from patchdiff_hub.protocol.merge.words import keeps_structure, shifts, words
 from patchdiff_hub.protocol.symbols import added_error
 
 LOOKUP_CHANGES = 20  # Past this, one pass over the file beats a look at each change.
-NAMES_REPORTED = 20  # Each costs a pass over the file, and a reply could not show more.
+NAMES_REPORTED = 20  # Each costs a search, and a reply could not show more.
 
 Changes = list[Change]
 ByWord = dict[str, Changes]
@@ -31,9 +34,13 @@ def faults(path: str, text: str, present: Changes, incoming: Changes, touch: boo
         found.append(Fault(removal, use, "removed_name", _removed_message(name)))
     for removal, use, name in _removed_and_used(path, text, theirs.lost, ours.gained):
         found.append(Fault(use, removal, "removed_name", _removed_message(name)))
-    if not found and (touch or not all(map(keeps_structure, min(incoming, present, key=len)))):
+    fewer = present if len(present) < len(incoming) else incoming
+    if not found and (touch or not all(map(keeps_structure, fewer))):
         found += _syntax(path, text, present, incoming)
-    return found
+    firsts: dict[tuple[Change, Change], Fault] = {}
+    for fault in found:
+        firsts.setdefault((fault.present, fault.incoming), fault)
+    return list(firsts.values())
 
 
 def declared(by_word: ByWord, wanted: set[str], *, old: bool) -> list[tuple[Declaration, Change]]:
@@ -106,18 +113,19 @@ def _removed_and_used(
     merged = Text(path, text)
     names = {name for name, _ in removed}
     kept = {(each.name, reach(each)) for each in declarations(merged) if each.name in names}
-    gone = [key for key in removed if key not in kept]
-    reported = 0
-    for name, scope in gone:
-        removal = removed[name, scope]
-        suspects = [change for word in words(name) for change in gained.get(word, ())]
-        if not suspects or len(uses(merged, name, scope)) <= len(uses(removal.side, name, scope)):
-            continue
-        lines = uses(suspects[0].side, name, scope)
-        using = (c for c in suspects if any(c.new_start <= line < c.new_end for line in lines))
-        yield removal, next(using, suspects[0]), name
-        if (reported := reported + 1) == NAMES_REPORTED:
-            return
+    gone = {key: removal for key, removal in removed.items() if key not in kept}
+    if not gone or not (now := uses(merged, gone.keys())):
+        return
+    before = uses(next(iter(gone.values())).side, now.keys())
+    for name, scope in islice(now - before, NAMES_REPORTED):
+        if suspects := [change for word in words(name) for change in gained.get(word, ())]:
+            yield gone[name, scope], _user(suspects, name), name
+
+
+def _user(suspects: Changes, name: str) -> Change:
+    """The first change that has the name outside quotes, or else the first."""
+    bare = re.compile(rf"""(?<![\w"'.]){re.escape(name)}(?![\w"'])""")
+    return next((change for change in suspects if bare.search("".join(change.new))), suspects[0])
 
 
 def _removed_message(name: str) -> str:

@@ -59,11 +59,14 @@ def _blocks(present: Change, incoming: Change, start: int) -> tuple[_Block, _Blo
 
 def _spacing(present: Change, incoming: Change, start: int) -> Piece | None:
     """Blank lines alone go with any insertion, and count once if that brings its own."""
-    ours, theirs = _lines_at(present, start), _lines_at(incoming, start)
-    for blanks, other in (ours, theirs), (theirs, ours):
-        if not first_filled(blanks):
-            has_them = blanks in (other[: len(blanks)], other[-len(blanks) :])
-            return Piece(start, start, other if has_them else ours + theirs)
+    for spacer, change in (present, incoming), (incoming, present):
+        blanks, lines = _lines_at(spacer, start), _lines_at(change, start)
+        if first_filled(blanks):
+            continue
+        if blanks not in (lines[: len(blanks)], lines[-len(blanks) :]):
+            widens_gap_below = spacer.bottom > start
+            lines = lines + blanks if widens_gap_below else blanks + lines
+        return Piece(start, start, lines)
     return None
 
 
@@ -112,7 +115,7 @@ def _goes_first(later: _Block, earlier: _Block, highest: int) -> bool:
     if kinds == {"import"} and "import" not in earlier.units.kinds:
         return True
     stands_apart = others[0].isspace() and not lines[0].isspace()
-    return stands_apart and kinds.isdisjoint(("definition", "entry"))
+    return stands_apart and ("import" in kinds or kinds.isdisjoint(("definition", "entry")))
 
 
 def _with_comma(block: _Block) -> list[str]:

@@ -30,6 +30,10 @@ def is_decorator(line: str) -> bool:
     return bool(_DECORATOR.match(line)) and not line.rstrip().endswith((";", "{", "}"))
 
 
+def is_fence(line: str) -> bool:
+    return line.lstrip().startswith(("```", "~~~"))
+
+
 def indent(line: str) -> int:
     return len(line) - len(line.lstrip(" \t"))
 

@@ -1,7 +1,6 @@
 """The rules for changes of the two sides that overlap or touch."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import groupby, pairwise
 
 from patchdiff_hub.protocol.merge.changes import Change, Piece, place, split
@@ -146,8 +145,7 @@ def _take_shared(
             if not is_taken:
                 parts = list(run)
                 first, last = parts[0], parts[-1]
-                left = change.part(first.start, last.end, first.new_start, last.new_end)
-                yield left if left.inserts else replace(left, top=change.top, bottom=change.bottom)
+                yield change.part(first.start, last.end, first.new_start, last.new_end)
 
     def remaining(side: list[Change]) -> list[Change]:
         return [left for c in side for left in (rest(c) if c in pieces else [c])]
@@ -168,12 +166,12 @@ def _folded(deletion: Change, whole: Change) -> bool:
 
 def _check_repeats(present: list[Change], incoming: list[Change]) -> None:
     """Lines that both sides changed alike must not hide that both also added the same line."""
-    places = {
-        line: change for change in present for line in substance(change.new) if not change.in_place
-    }
+    places = {line: change for change in present for line in substance(change.new)}
     for theirs in incoming:
         for line in sorted(substance(theirs.new) & places.keys()):
-            if not (places[line].inserts and theirs.inserts and places[line].start == theirs.start):
+            ours = places[line]
+            at_one_place = ours.inserts and theirs.inserts and ours.start == theirs.start
+            if not at_one_place and not (ours.in_place and theirs.in_place):
                 raise common_line(line)
 
 

@@ -1,8 +1,9 @@
 """The merge itself: group the two sides' changes, settle each group, and check the result."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from operator import attrgetter
 
 from patchdiff_hub.protocol.merge.changes import Change, Piece, Text, changes
@@ -61,6 +62,12 @@ def _combine(
     attempt = _Attempt()
     lines: list[str] = []
     done = 0
+
+    @cache
+    def inserted() -> list[set[str]]:
+        sides = present, incoming
+        return [substance(line for c in side if c.inserts for line in c.new) for side in sides]
+
     for group in _groups(present, incoming):
         if len(group) == 1:  # Nearly every change, so it takes the shortest way.
             change = group[0]
@@ -73,7 +80,7 @@ def _combine(
         try:
             pieces = settle(ours, theirs)
             shared = [piece for piece in pieces if piece.shared]
-            _check_moves(base, shared, present, incoming)
+            _check_moves(base, shared, inserted)
             attempt.shared += shared
         except Clash as clash:
             if prefer is None:
@@ -108,16 +115,10 @@ def _groups(present: Changes, incoming: Changes) -> Iterator[Changes]:
         yield group
 
 
-def _check_moves(base: Text, shared: list[Piece], present: Changes, incoming: Changes) -> None:
+def _check_moves(base: Text, shared: list[Piece], inserted: Callable[[], list[set[str]]]) -> None:
     """Lines that both sides took away must not come back because one of them only moved them."""
     gone = substance(line for p in shared if not p.lines for line in base.lines[p.start : p.end])
-    if not gone:
-        return
-    moved = [
-        any(gone <= substance(change.new) for change in side if change.inserts)
-        for side in (present, incoming)
-    ]
-    if moved[0] != moved[1]:
+    if gone and sum(gone <= lines for lines in inserted()) == 1:
         raise Clash("overlap", "One side moved lines that the other side deleted.")
 
 

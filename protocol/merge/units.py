@@ -1,13 +1,14 @@
 """Whether inserted lines stand on their own: definitions, imports, entries or prose."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from patchdiff_hub.protocol.merge.changes import Text
 from patchdiff_hub.protocol.merge.grammar import in_function, matches, text_of, types
-from patchdiff_hub.protocol.merge.lines import indent, is_decorator, substance
+from patchdiff_hub.protocol.merge.lines import indent, is_decorator, is_fence, substance
 from patchdiff_hub.protocol.symbols import Source
 
 # Files with no grammar whose lines are prose or a list. Any other may be code, and has no units.
@@ -16,7 +17,6 @@ _PROSE_FILE = re.compile(
     |cfg|conf|properties|env|in|list|mod|sum|po|\w*ignore|gitattributes|mailmap|editorconfig )
     | \.env\.\w+ | (?! \w*file$ ) [^/.]+ ) $"""
 )
-_FENCE = re.compile(r" {0,3}(?:```|~~~)")
 _UNIT_KINDS = ("entry", "definition", "import", "item", "variable", "assignment")
 _DRESSINGS = types("""
     decorated_definition export_statement ambient_declaration template_declaration global_statement
@@ -42,8 +42,8 @@ def whole_units(text: Text, start: int, end: int) -> Units | None:
         is_script = text.text.startswith("#!")
         return _prose(lines) if _PROSE_FILE.search(text.path) and not is_script else None
     if text.language == "markdown":
-        fences = [sum(map(bool, map(_FENCE.match, part))) for part in (text.lines[:start], lines)]
-        return None if fences[0] % 2 or fences[1] % 2 else _prose(lines)
+        cuts_code = any(bisect_left(text.fences, at) % 2 for at in (start, end))
+        return None if cuts_code else _prose(lines)
     source = text.parse()
     if source is None or (
         text.language != "toml" and start and is_decorator(text.lines[start - 1])
@@ -54,7 +54,7 @@ def whole_units(text: Text, start: int, end: int) -> Units | None:
 
 def _prose(lines: list[str]) -> Units:
     margin = min(indent(line) for line in lines if not line.isspace())
-    outermost = (line for line in lines if indent(line) == margin and not _FENCE.match(line))
+    outermost = (line for line in lines if indent(line) == margin and not is_fence(line))
     return Units(frozenset(["prose"]), substance(outermost))
 
 

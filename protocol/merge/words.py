@@ -4,7 +4,6 @@ Each may say yes in vain, and the syntax tree then decides.
 """
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 
 from patchdiff_hub.protocol.merge.changes import Change
@@ -17,12 +16,16 @@ _SLASH_COMMENT = re.compile(r"""(?:^[ \t]*//.*|[ \t]+//[^"'`\n]*)$""", re.MULTIL
 _WORD = re.compile(
     r"""[^\W\d]\w*|(?<!\d)\d++(?=["']?\s*[:=])|(?<=["'])[^\w\s"']{1,9}(?=["']\s*[:=])"""
 )
-_STRUCTURE = re.compile(
-    r"""^[ \t]*(?:\n|-)?|[][(){}<>"'`\\,:;=*@/]|[-+.&|?]$|\b(?:async|await|yield|return|break|continue
-    |global|nonlocal|if|elif|elsif|else|for|while|until|try|except|catch|finally|with|def|class|do
-    |then|end|fi|done|case|when|begin|import|package)\b""",
-    re.MULTILINE | re.VERBOSE,
+# What is assigned or returned declares nothing, up to where a list or a table may begin.
+_VALUE = re.compile(r"(?:\breturn\b|=)[^\n:=({;,]*")
+_CALL = re.compile(r"^[ \t]*[\w.]+\([^()\n]*\)$", re.MULTILINE)
+_BALANCED = re.compile(r"""\([^][(){}"'`\n]*\)|"[^"'`\\\n]+"|'[^"'`\\\n]+'""")
+_KEYWORD = re.compile(
+    r"""\b(?:async|await|yield|return|break|continue|global|nonlocal|if|elif|elsif|else|for|while
+    |until|try|except|catch|finally|with|def|class|do|then|end|fi|done|case|when|begin|import)\b""",
+    re.VERBOSE,
 )
+_SIGN = re.compile(r"""^[ \t]*[-\n]?|[][(){}<>"'`\\,:;=*@/]|[-+.&|?]$""", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,37 +41,59 @@ def words(text: str) -> list[str]:
 
 
 def shifts(present: list[Change], incoming: list[Change]) -> tuple[Shift, Shift]:
-    """Each side's shift in words. It is complete for the words that shifted on both sides."""
+    """Each side's shift, in at least the words that could name a duplicate or a removed name."""
     if len(present) < len(incoming):
         theirs, ours = shifts(incoming, present)
         return ours, theirs
     theirs = shift(incoming)
-    wanted = theirs.gained.keys() | theirs.lost.keys()
+    if not theirs.gained and not theirs.lost:
+        return theirs, theirs
+    if len(theirs.gained) + len(theirs.lost) > SCAN_WORDS:
+        return shift(present), theirs
+    declarable = {word for change in incoming for word in _declarable(change)}
+    added = "".join([line for change in present for line in change.new])
+    removed = "".join([line for change in present for line in change.old])
+    wanted = [
+        word for word in (*theirs.gained, *theirs.lost) if word in declarable and word in added
+    ]
+    wanted += [word for word in theirs.gained if word in removed]
     if not wanted:
-        present = []
-    elif len(wanted) <= SCAN_WORDS:
-        search = re.compile("|".join(map(re.escape, wanted))).search
-        present = [change for change in present if search("".join(change.old + change.new))]
-    return shift(present), theirs
+        return Shift({}, {}), theirs
+    return shift(present, re.compile(rf"(?:{'|'.join(map(re.escape, wanted))})(?!\w)")), theirs
 
 
-def shift(changes: list[Change]) -> Shift:
+def _declarable(change: Change) -> list[str]:
+    """The words of a change that stand where a declaration could."""
+    code = "".join(_code(change))
+    if change.base.language == "python":  # Elsewhere a signature can look like a call.
+        code = _CALL.sub("", code)
+    return words(_VALUE.sub(" ", code))
+
+
+def shift(changes: list[Change], among: re.Pattern[str] | None = None) -> Shift:
+    """The shift in words, in the changes where `among` finds something."""
     found = Shift({}, {})
     for change in changes:
-        old, new = (Counter(words(code)) for code in _code(change))
-        for word in new - old:
-            found.gained.setdefault(word, []).append(change)
-        for word in old - new:
-            found.lost.setdefault(word, []).append(change)
+        if among and not among.search("".join(change.old + change.new)):
+            continue
+        balance: dict[str, int] = {}
+        for step, code in zip((-1, 1), _code(change), strict=True):
+            for word in words(code):
+                balance[word] = balance.get(word, 0) + step
+        for word, step in balance.items():
+            if step:
+                (found.gained if step > 0 else found.lost).setdefault(word, []).append(change)
     return found
 
 
 def keeps_structure(change: Change) -> bool:
-    """Whether only names, numbers and operators changed, which no distant line depends on."""
+    """Whether only names, values and operators changed, which no distant line depends on."""
     if not change.in_place:
         return False
-    old, new = _code(change)
-    return _STRUCTURE.findall(old) == _STRUCTURE.findall(new)
+    old, new = (
+        (_KEYWORD.findall(code), _SIGN.findall(_BALANCED.sub("_", code))) for code in _code(change)
+    )
+    return old == new
 
 
 def _code(change: Change) -> tuple[str, str]:

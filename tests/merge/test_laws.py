@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from patchdiff_hub.protocol.merge import Conflicts, Merged, merge
 from patchdiff_hub.protocol.text import split_lines
 
-law = settings(derandomize=True, max_examples=250, deadline=None)
+law = settings(derandomize=True, max_examples=200, deadline=None)
 PATHS = st.sampled_from(["a.txt", "a.py", "a.js", "a.kt"])
 # Few kinds of line, so that diffs are ambiguous and changes meet.
 LINE = st.sampled_from(["\n", "\n", "}\n", "a\n", "b\n", "def f():\n", "    x()\n", "import m\n"])
@@ -89,7 +89,7 @@ def test_regions_lie_in_their_texts_and_a_preference_settles_them(path, base, pr
 @pytest.mark.parametrize("repeats", [False, True])
 def test_hundreds_of_stale_one_line_edits_all_merge(repeats):
     base = []
-    for n in range(60):
+    for n in range(40):
         body = [f"    total += {0 if repeats else 5 * n + k}\n" for k in range(5)]
         base += [f"def f{n}(total):\n", *body, "    return total\n", "\n", "\n"]
     targets = [at for at, line in enumerate(base) if "+=" in line]

@@ -23,7 +23,7 @@ MERGES = {
     "a definition beside a deleted one": (
         "a.py", E + GAP + F, E, E + GAP + G + GAP + F, E + GAP + G,
     ),
-    "a definition after a deleted one": ("a.py", E + GAP + F, E, E + GAP + F + GAP + G, E + GAP + G),
+    "one after a deleted one": ("a.py", E + GAP + F, E, E + GAP + F + GAP + G, E + GAP + G),
     "two last definitions deleted": ("a.py", E + GAP + F + GAP + G, E + GAP + G, E + GAP + F, E),
     "a statement, and a definition after its function": (
         "a.py",
@@ -43,6 +43,14 @@ MERGES = {
         "a.py", "import a\n", "import a\n" + GAP + F, "import a\nimport b\n",
         "import a\nimport b\n" + GAP + F,
     ),
+    "an import that comes with a function": (
+        "a.py", "import a\n", "import a\n" + GAP + F, "import a\nimport b\n" + GAP + G,
+        "import a\nimport b\n" + GAP + G + GAP + F,
+    ),
+    "a wider gap and a line above it": (
+        "a.py", "a\n\nb\n", "a\n\n\nb\n", "a\nx\n\nb\n", "a\nx\n\n\nb\n",
+    ),
+    "a blank line that both sides add": ("a.py", "a\n", "a\n\n", "a\n\nx\n", "a\n\nx\n"),
     "a key stays in its table": (
         "a.toml", "[t]\n", "[t]\n[u]\nb = 1\n", "[t]\na = 1\n", "[t]\na = 1\n[u]\nb = 1\n",
     ),
@@ -160,7 +168,8 @@ CONFLICTS = {
         "duplicate", "a.py", "A = 1\n", "from m import a\nA = 1\n", "from n import a\nA = 1\n",
     ),
     "two renames to one name": (
-        "duplicate", "a.py", E + F, E.replace("def e", "def h") + F, E + F.replace("def f", "def h"),
+        "duplicate", "a.py", E + F, E.replace("def e", "def h") + F,
+        E + F.replace("def f", "def h"),
     ),
     "a renamed function newly called": (
         "removed_name", "a.py", F + G, F.replace("def f", "def h") + G, F + G + "    f()\n",

@@ -1,0 +1,129 @@
+"""Where a text uses a name: not in a comment or string, and not where a local one hides it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Set
+
+from tree_sitter import Node
+
+from patchdiff_hub.protocol.merge.changes import Text
+from patchdiff_hub.protocol.merge.grammar import FUNCTIONS, ancestors, text_of, types
+from patchdiff_hub.protocol.symbols import Source
+
+_LABELS = types("property_identifier private_property_identifier field_identifier")
+_IDENTIFIERS = _LABELS | types("""
+    identifier type_identifier package_identifier namespace_identifier constant name word
+    shorthand_property_identifier variable_name
+""")
+# A node type that reaches into an object, and its fields for the object and the member.
+_MEMBERS = {
+    "attribute": ("object", "attribute"),
+    "member_expression": ("object", "property"),
+    "selector_expression": ("operand", "field"),
+    "field_expression": ("value", "field"),
+    "field_access": ("object", "field"),
+    "method_invocation": ("object", "name"),
+    "member_access_expression": ("expression", "name"),
+    "member_call_expression": ("object", "name"),
+    "scoped_call_expression": ("scope", "name"),
+    "scoped_identifier": ("path", "name"),
+    "qualified_type": ("package", "name"),
+    "call": ("receiver", "method"),
+}
+_SPELLING = re.compile(rb"[\w\x80-\xff]+")
+_SPELLINGS = {
+    "ruby": re.compile(rb"[\w\x80-\xff]+(?:[?!](?!=))?"),
+    "bash": re.compile(rb"\w+(?:-\w+)*"),
+    **dict.fromkeys(("javascript", "typescript", "tsx"), re.compile(rb"#?[\w$\x80-\xff]+")),
+}
+_SELF = frozenset(["self", "cls", "this", "$this", "Self", "static"])
+_IMPLICIT_SELF = ("java", "csharp", "cpp", "ruby")
+# Node types that bind the identifiers directly under them, except in the fields listed after.
+_BINDERS = types("""
+    parameters lambda_parameters typed_parameter default_parameter typed_default_parameter
+    list_splat_pattern dictionary_splat_pattern pattern_list tuple_pattern as_pattern_target
+    for_statement for_in_clause for_in_statement named_expression assignment formal_parameters
+    required_parameter optional_parameter variable_declarator parameter_declaration parameter
+    formal_parameter let_declaration closure_parameters method_parameters block_parameters
+    init_declarator arrow_function catch_clause
+""")
+_NOT_BOUND = ("value", "right", "type", "body")
+
+Name = tuple[str, str]  # A name and its reach.
+
+
+def uses(text: Text, wanted: Set[Name]) -> Counter[Name]:
+    """How often each name of the file, or each member of the user's own class, is used."""
+    source = text.parse()
+    assert source is not None
+    found, shadowed = [], set()
+    for name, node in _occurrences(source, {name for name, _ in wanted}):
+        functions = [(name, outer.id) for outer in ancestors(node) if outer.type in FUNCTIONS]
+        if _binds(node):
+            shadowed.update(functions[:1])
+        elif (owner := _owner(source, node)) is None:
+            found.append(((name, "file"), functions))
+            if source.language in _IMPLICIT_SELF:
+                found.append(((name, "class"), functions))
+        elif owner in _SELF or owner == _receiver(source, node):
+            found.append(((name, "class"), []))
+    return Counter(key for key, scopes in found if key in wanted and shadowed.isdisjoint(scopes))
+
+
+def identifier_at(source: Source, start: int, end: int) -> Node | None:
+    node = source.tree.root_node.named_descendant_for_byte_range(start, end)
+    return node if node and node.type in _IDENTIFIERS and node.byte_range == (start, end) else None
+
+
+def _occurrences(source: Source, names: set[str]) -> Iterator[tuple[str, Node]]:
+    spellings = {name.encode(): name for name in names}
+    for found in identifiers(source, 0, len(source.data)):
+        if name := spellings.get(found[0]):
+            node = identifier_at(source, *found.span()) or _exported(source, *found.span())
+            if node:
+                yield name, node
+
+
+def identifiers(source: Source, start: int, end: int) -> Iterator[re.Match[bytes]]:
+    """All that is spelled like an identifier in a range of bytes, in comments and strings too."""
+    return _SPELLINGS.get(source.language, _SPELLING).finditer(source.data, start, end)
+
+
+def _exported(source: Source, start: int, end: int) -> Node | None:
+    """The string at these bytes, if `__all__` lists it."""
+    node = source.tree.root_node.named_descendant_for_byte_range(start, end)
+    if node is None or node.type != "string_content" or node.byte_range != (start, end):
+        return None
+    statement = next((n for n in ancestors(node) if n.type == "expression_statement"), None)
+    return node if statement and source.data.startswith(b"__all__", statement.start_byte) else None
+
+
+def _binds(node: Node) -> bool:
+    parent = node.parent
+    if parent and parent.type == "expression_list" and (outer := parent.parent):
+        return outer.child_by_field_name("left") == parent and outer.type != "assignment_statement"
+    if parent is None or parent.type not in _BINDERS:
+        return False
+    if parent.type == "variable_declarator":
+        return parent.child_by_field_name("name") == node
+    return all(parent.child_by_field_name(field) != node for field in _NOT_BOUND)
+
+
+def _owner(source: Source, node: Node) -> str | None:
+    """The object that an identifier is a member of, "" for a mere label, None for a free name."""
+    parent = node.parent
+    if parent and (fields := _MEMBERS.get(parent.type)):
+        owner, member = map(parent.child_by_field_name, fields)
+        if member == node and (owner or parent.child_count > 2):
+            return text_of(source, owner or parent.children[0])
+    if parent and parent.type == "keyword_argument" and parent.child_by_field_name("name") == node:
+        return ""
+    return "" if node.type in _LABELS else None
+
+
+def _receiver(source: Source, node: Node) -> str | None:
+    """What the enclosing Go method calls its object."""
+    for outer in ancestors(node):
+        if outer.type == "method_declaration" and (found := outer.child_by_field_name("receiver")):
+            return text_of(source, found).strip("()").partition(" ")[0]
+    return None
