@@ -19,8 +19,8 @@ def removed_names(path: str, before: str, after: str) -> set[str]:
         return set()
     found = declared(lost, set(lost), old=True)
     names = {each.name for each, _ in found if each.kind in _DEFINITIONS and reach(each)}
-    if not names:
-        return names
+    if not names or new.parse() is None:
+        return set()
     return names - {each.name for each in declarations(new) if each.name in names and reach(each)}
 
 
@@ -30,7 +30,8 @@ def newly_used(path: str, before: str, after: str) -> set[str]:
     if new.language is None or not (gained := shift(changes(old, new)).gained):
         return set()
     source = new.parse()
-    assert source is not None
+    if source is None:
+        return set()
     used = set()
     for change in {change for found in gained.values() for change in found}:
         for word in identifiers(source, *new.byte_range(change.new_start, change.new_end)):

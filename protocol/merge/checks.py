@@ -85,7 +85,8 @@ def _duplicates(
     def surplus(text: Text) -> Counter[tuple[str, str]]:
         """For each key, how many of its declarations are not the first in their block."""
         source = text.parse()
-        assert source is not None
+        if source is None:
+            return Counter()
         found = [each for each in declarations(text) if each.key in pairs]
         firsts = {(block_of(source, each), each.key) for each in found}
         return Counter(each.key for each in found) - Counter(key for _, key in firsts)

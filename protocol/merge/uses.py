@@ -55,7 +55,8 @@ Name = tuple[str, str]  # A name and its reach.
 def uses(text: Text, wanted: Set[Name]) -> Counter[Name]:
     """How often each name of the file, or each member of the user's own class, is used."""
     source = text.parse()
-    assert source is not None
+    if source is None:
+        return Counter()
     found, shadowed = [], set()
     for name, node in _occurrences(source, {name for name, _ in wanted}):
         functions = [(name, outer.id) for outer in ancestors(node) if outer.type in FUNCTIONS]
