@@ -140,6 +140,7 @@ home = setting(
 database_url = setting(
     "--database-url", metavar="URL", help="Your own PostgreSQL, in place of the embedded one."
 )
+agent = setting("--agent", metavar="NAME", help="The caller's name in the history.")
 as_json = click.option(
     "--json", "as_json", is_flag=True, callback=_remember_json, help="Print the reply as JSON."
 )

@@ -40,6 +40,10 @@ def some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + more
 
 
+def echo_paths(heading: str, paths: Sequence[str]) -> None:
+    click.echo("\n  ".join([f"{heading} {count(len(paths), 'file')}:", *map(line, paths)]))
+
+
 def echo_json(value: Any, *, err: bool = False) -> None:
     """Indented for a person, and on one line for a program."""
     indent = 2 if (sys.stderr if err else sys.stdout).isatty() else None

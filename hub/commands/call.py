@@ -13,7 +13,7 @@ from patchdiff_hub.protocol.refusals import Json, Refusal
 @click.command()
 @click.argument("tool", required=False)
 @click.argument("arguments", metavar="[JSON]", default="{}")
-@options.setting("--agent", metavar="NAME", help="The caller's name in the history.")
+@options.agent
 @click.option("--profile", type=click.Choice(PROFILES), help="By default, the hub's.")
 @options.target
 @options.as_json

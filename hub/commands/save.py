@@ -1,12 +1,13 @@
 """`patchdiff save`."""
 
-import json
+import os
 import shlex
+from pathlib import Path
 
 import click
 
 from patchdiff_hub.hub import git_commit, options, output
-from patchdiff_hub.hub.output import count, line
+from patchdiff_hub.hub.output import line
 from patchdiff_hub.protocol.refusals import Json, Refusal
 
 
@@ -17,7 +18,7 @@ from patchdiff_hub.protocol.refusals import Json, Refusal
 @click.option("-m", "--message", help="That commit's subject. By default, drawn from the intents.")
 @click.option("--onto", metavar="GIT_BRANCH", help="Save although git has moved to this branch.")
 @click.option("--eol", type=click.Choice(["lf"]), help="Write LF, whatever each file had.")
-@options.setting("--agent", metavar="NAME", help="The caller's name in the history.")
+@options.agent
 @options.target
 @options.as_json
 def command(
@@ -68,12 +69,10 @@ def command(
 
 
 def _report(verb: str, paths: list[str]) -> None:
-    if not paths:
+    if paths:
+        output.echo_paths(verb, paths)
+    else:
         click.echo("No drafts: there is nothing to save.")
-        return
-    click.echo(f"{verb} {count(len(paths), 'file')}:")
-    for path in paths:
-        click.echo(f"  {line(path, 'green')}")
 
 
 def _committed(commit: str | None, text: str) -> str:
@@ -95,10 +94,9 @@ def _explain_drift(target: options.Target, conflicts: list[Json]) -> None:
             text = "(no file)" if conflict[side] is None else conflict[side]
             click.echo(line(f"--- {side}", "cyan"), err=True)
             click.echo(output.plain(text.removesuffix("\n")), err=True)
-        given = {
-            "path": conflict["path"],
-            "prefer": "draft",
-            "disk_version": conflict["disk_version"],
-        }
-        resolve = shlex.join(["patchdiff", "call", *flags, "patchdiff_resolve", json.dumps(given)])
-        output.note(f'To keep the draft\'s side (or put "disk" for the other):\n  {resolve}\n')
+        path = conflict["path"]
+        if target.root and Path.cwd().is_relative_to(target.root):
+            path = os.path.relpath(target.root / path)
+        guard = f"--disk-version={conflict['disk_version']}"
+        resolve = shlex.join(["patchdiff", "resolve", *flags, guard, "--prefer=draft", "--", path])
+        output.note(f"To keep the draft's side (or use --prefer=disk):\n  {resolve}\n")

@@ -42,7 +42,9 @@ def test_drift_is_shown_with_a_command_that_settles_it(repo):
     refused = shop.cli("save")
     assert refused.returncode == 1
     assert "drifted" in shop.cli("status").stdout
-    [advice] = [line for line in refused.stderr.splitlines() if line.startswith("  patchdiff call")]
+    [advice] = [
+        line for line in refused.stderr.splitlines() if line.startswith("  patchdiff resolve")
+    ]
     assert shop.cli(*shlex.split(advice)[1:]).returncode == 0
     assert shop.cli("save").returncode == 0
     assert shop.read("it's.txt") == "draft\n"
