@@ -9,7 +9,9 @@ SELECT pg_advisory_xact_lock(hashtext('patchdiff import'), hashtext(%(workspace)
        set_config('work_mem', '32MB', true)
 
 -- name: analyze_nodes
-ANALYZE (SKIP_LOCKED) decision_nodes (workspace_id, id, change_id, deleted_at, inserted_at)
+ANALYZE (SKIP_LOCKED) decision_nodes (
+    workspace_id, id, change_id, deleted_at, inserted_at, node_type, status, branch, search_text
+)
 
 -- name: analyze_edges
 ANALYZE (SKIP_LOCKED) decision_edges (workspace_id, id, from_node_id, to_node_id)
