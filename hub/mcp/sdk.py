@@ -52,7 +52,10 @@ async def answer(scope: Scope, body: bytes, profile: str) -> Response:
         sent.append(message)
 
     # The short path takes a request whatever it says of media types, so this one does too.
-    headers = dict.fromkeys((b"accept", b"content-type"), b"application/json")
+    headers = {
+        b"accept": b"application/json, text/event-stream",
+        b"content-type": b"application/json",
+    }
     kept = [header for header in scope["headers"] if header[0] not in headers]
     manager = StreamableHTTPSessionManager(SERVERS[profile], json_response=True, stateless=True)
     async with manager.run():

@@ -92,7 +92,11 @@ class App:
             return
         finally:
             body.release()
-        await response(scope, receive, send)
+        try:
+            await response(scope, receive, send)
+        except Exception:  # Of a stream. It is too late for a status, so the connection is cut.
+            log.exception("A response failed.", extra={"path": scope["path"]})
+            raise
 
     async def _respond(self, request: Request) -> Response:
         try:

@@ -25,7 +25,8 @@ COMMON = [
     "dns-rebinding-protection",
 ]
 # The other scenarios are for resources, prompts, logging, sampling, elicitation, progress, tasks
-# and content other than text, none of which the hub offers.
+# and content other than text, none of which the hub offers. `server-stateless` and `caching` mix
+# checks of those with checks that the hub passes.
 RUNS = [
     ("0.1.16", "2025-11-25", ["server-initialize", "ping", *COMMON]),
     ("0.2.0-alpha.12", "2026-07-28", ["http-header-validation", *COMMON]),
