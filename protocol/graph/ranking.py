@@ -15,7 +15,7 @@ UNSURE_NODES = 3  # All that is worth reading when the question's subject is not
 HOPS = 2
 HISTORY_HOPS = 4  # Decision, observation, revisit, new decision.
 
-ASKED_FOR_BOOST = 1.08  # For the type or status that a question names: about five places.
+ASKED_FOR_BOOST = 1.08  # For the type or status that a question seeks: about five places.
 ANCHOR_DECAY = 0.8  # Of an anchor's pull on its neighbours, from one place to the next.
 STEP = 0.4  # What one edge leaves of that pull,
 CUED_STEP = 0.9  # and an edge that the question points to.
@@ -66,10 +66,12 @@ class Expansion:
 
 def fuse(question: Question, rankings: Iterable[Sequence[Candidate]]) -> list[Result]:
     """One order from several. A node that leads two rankings scores about 1."""
+    sought = {*question.node_types, *question.statuses}
+    sought.update(*(SOUGHT[route] for route in question.routes))
     scores: dict[Candidate, float] = {}
     for ranking in rankings:
         for rank, node in enumerate(ranking, 1):
-            asked_for = node.node_type in question.node_types or node.status in question.statuses
+            asked_for = node.node_type in sought or node.status in sought
             share = (ASKED_FOR_BOOST if asked_for else 1) / (FUSION_RANKS + rank)
             scores[node] = scores.get(node, 0) + share * (FUSION_RANKS + 1) / 2
     results = (Result(node, score, "text") for node, score in scores.items())
@@ -90,17 +92,22 @@ def expand(
         for place, anchor in enumerate(anchors)
     }
     seen = set(frontier)
+    # An anchor that would trail the neighbours joins them, if the cue leads to it from a leader.
+    leading = {anchor.node.id for anchor in anchors[:LEADING_NODES]}
+    trailing = seen - leading
     while frontier and expansion.rounds < depth_cap(question):
         expansion.rounds += 1
         reached: dict[UUID, Result] = {}
         for step in steps_from(list(frontier)):
-            if step.node.id not in seen:
-                result = _follow(question, frontier[step.source], step)
-                if result.score > reached.setdefault(step.node.id, result).score:
-                    reached[step.node.id] = result
+            result = _follow(question, frontier[step.source], step)
+            cued = result.reached_by != "context" and result.path[0].source in leading
+            is_new = step.node.id not in seen or (cued and step.node.id in trailing)
+            if is_new and result.score > reached.setdefault(step.node.id, result).score:
+                reached[step.node.id] = result
         expansion.truncated_rounds += len(reached) > NEIGHBOUR_NODES
         frontier = {result.node.id: result for result in _best(reached.values())}
         seen |= frontier.keys()
+        trailing -= frontier.keys()
         expansion.neighbours += frontier.values()
 
     in_scope = [result for result in expansion.neighbours if result.node.in_scope]
@@ -113,7 +120,9 @@ def expand(
 
 
 def arrange(anchors: list[Result], neighbours: list[Result]) -> list[Result]:
-    return anchors[:LEADING_NODES] + neighbours + anchors[LEADING_NODES:]
+    promoted = {neighbour.node.id for neighbour in neighbours}
+    trailing = [anchor for anchor in anchors[LEADING_NODES:] if anchor.node.id not in promoted]
+    return anchors[:LEADING_NODES] + neighbours + trailing
 
 
 def _follow(question: Question, start: Result, step: Step) -> Result:

@@ -82,10 +82,11 @@ WITH found AS (
           AND (%(branch)s::text IS NULL OR branch = %(branch)s)
           AND NOT (%(exclude_retired)s AND is_retired(node_type, status))
           AND (%(file)s::text IS NULL OR (metadata ? 'files' AND file_match IS NOT NULL))
-          -- The index also holds metadata, which the second test rules out.
+          -- The index also holds metadata, which the second test rules out. ILIKE is the slow part.
           AND (%(pattern)s::text IS NULL OR (
               search_text LIKE lower(%(pattern)s)
-              AND CASE WHEN title ILIKE %(pattern)s THEN true ELSE description ILIKE %(pattern)s END
+              AND CASE WHEN title LIKE %(pattern)s OR description LIKE %(pattern)s THEN true
+                       ELSE title ILIKE %(pattern)s OR description ILIKE %(pattern)s END
           ))
         ORDER BY inserted_at DESC
         LIMIT CASE WHEN %(file)s::text IS NULL THEN %(limit)s + 1 END

@@ -23,6 +23,9 @@ class Writer:
     workspace: WorkspaceRow
     changes: Json = field(default_factory=dict)  # For the audit log.
 
+    def __post_init__(self) -> None:
+        self.connection.execute(SQL["begin"])
+
     def hold(self, named: Mapping[str, UUID]) -> dict[str, Node]:
         """Lock the nodes that arguments name, so that they stay live and as read until the commit.
 

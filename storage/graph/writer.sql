@@ -1,3 +1,7 @@
+-- name: begin
+-- Every search reads a GIN index's whole list of new entries, which may reach 4 MB by default.
+SET LOCAL gin_pending_list_limit = '256kB'
+
 -- name: hold
 SELECT id, workspace_id, change_id, node_type, title, description, status, deleted_at
 FROM decision_nodes WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE

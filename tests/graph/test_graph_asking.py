@@ -104,3 +104,12 @@ def test_five_anchors_lead_then_neighbours_then_the_other_anchors(ada):
         True,
     )
     assert reply["term_hits"] == {"widget": 21, "gadget": 1}
+
+
+def test_a_weak_match_that_the_cue_points_to_is_not_left_at_the_end(ada):
+    decision = ada.node("decision", "Framework", description="Perhaps ratatui, among many others")
+    option = ada.node("option", "Ratatui", decision, edge_type="chosen")
+    for number in range(12):
+        ada.node("action", f"Step {number}", ada.node("action", f"Ratatui {number}", option))
+    answer = ask(ada, "why ratatui?")
+    assert (answer.index("Framework"), answer.count("Framework")) == (5, 1)
