@@ -6,6 +6,7 @@ another hub may free the lease. What grants it is the row lock, in the write's o
 """
 
 import dataclasses
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from uuid import UUID
@@ -15,11 +16,13 @@ import trio
 from patchdiff_hub.actors.supervisor import Letter, Supervisor
 from patchdiff_hub.protocol.callers import Caller
 from patchdiff_hub.protocol.graph.leases import Lease
-from patchdiff_hub.protocol.refusals import Json, Refusal
+from patchdiff_hub.protocol.refusals import Json, Refusal, unavailable
 from patchdiff_hub.storage import workspaces
 from patchdiff_hub.storage.database import Connection, Database
 from patchdiff_hub.storage.graph import audit, leases
 from patchdiff_hub.storage.graph.writer import Writer
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +60,9 @@ class LeaseActor:
                 if refusal.code in ("busy", "unavailable"):
                     raise  # The rest would each wait as long, for the same answer.
                 letter.answer(refusal)
+            except Exception:  # There is no state to lose, and the others need not fail with it.
+                log.exception("A write to the graph of %s failed", self.workspace)
+                letter.answer(unavailable("The hub failed during this call.", outcome_unknown=True))
 
     def _write(self, connection: Connection, write: Write) -> tuple[UUID, Json]:
         workspace = workspaces.find_or_create(connection, self.workspace)

@@ -19,7 +19,7 @@ from patchdiff_hub.storage.graph.writer import Writer
 
 T = TypeVar("T")
 
-_readers = trio.lowlevel.RunVar[trio.CapacityLimiter]("graph readers")
+_readers = trio.lowlevel.RunVar[trio.CapacityLimiter | None]("graph readers", None)
 
 
 def is_visible(call: Call, workspace: str) -> bool:
@@ -47,7 +47,7 @@ async def snapshot(call: Call, given: Arguments, work: Callable[[Connection], T]
         overview.begin_snapshot(connection)
         return work(connection)
 
-    if (readers := _readers.get(None)) is None:
+    if (readers := _readers.get()) is None:
         _readers.set(readers := trio.CapacityLimiter(limits.READ_CONNECTIONS))
     async with readers:
         return await call.hub.database.transact(at_one_moment)
