@@ -19,7 +19,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import orjson
 from rapidfuzz import process
 
-from patchdiff_hub.protocol.refusals import Json, Refusal, invalid
+from patchdiff_hub.protocol.refusals import Json, Refusal
 
 T = TypeVar("T")
 Parser = Callable[[Any, str], Any]
@@ -38,6 +38,20 @@ class About:
     low: float | None = None
     high: float | None = None
     too_high: str = "invalid_argument"  # The refusal's code past `high`.
+
+
+class BadArgument(Refusal):
+    def __init__(
+        self,
+        argument: str,
+        problem: str,
+        *,
+        fault: Literal["value", "missing", "unknown"] = "value",
+        code: str = "invalid_argument",
+    ) -> None:
+        super().__init__(code, f"`{argument}` {problem}")
+        self.argument = argument
+        self.fault = fault
 
 
 @dataclass(frozen=True)
@@ -63,10 +77,10 @@ def check_storable(value: Any, where: str, depth: int = 0) -> None:
     """Refuse what would fail a PostgreSQL statement, and with it the others in its batch."""
     if isinstance(value, str):
         if "\x00" in value or (not value.isascii() and _UNSTORABLE.search(value)):
-            raise invalid(f"`{where}` holds a NUL or a lone surrogate. Remove it.")
+            raise BadArgument(where, f"holds a NUL or a lone surrogate. Remove it.")
     elif isinstance(value, dict | list):
         if depth >= _DEPTH_MAX:
-            raise invalid(f"`{where}` is nested more than {_DEPTH_MAX} deep. Flatten it.")
+            raise BadArgument(where, f"is nested more than {_DEPTH_MAX} deep. Flatten it.")
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
             check_storable(item, where, depth + 1)
 
@@ -108,7 +122,7 @@ def _record(declared: type) -> _Shape:
                 parsed[name] = shapes[name].parse(item, prefix + name)
         for name in required:
             if name not in parsed:
-                raise invalid(f"`{prefix}{name}` is required.")
+                raise BadArgument(prefix + name, "is required.", fault="missing")
         return declared(**parsed)
 
     return _Shape(schema, parse_record)
@@ -154,11 +168,11 @@ def _described(inner: _Shape, notes: tuple[About, ...]) -> _Shape:
         for note in bounded:
             if note.low is not None and size < note.low:
                 if unit and size == 0:
-                    raise invalid(f"`{where}` is empty.")
-                raise invalid(f"`{where}` must be at least {note.low:,}{unit}, not {size:,}.")
+                    raise BadArgument(where, f"is empty.")
+                raise BadArgument(where, f"must be at least {note.low:,}{unit}, not {size:,}.")
             if note.high is not None and size > note.high:
-                message = f"`{where}` must be at most {note.high:,}{unit}, not {size:,}."
-                raise Refusal(note.too_high, message)
+                problem = f"must be at most {note.high:,}{unit}, not {size:,}."
+                raise BadArgument(where, problem, code=note.too_high)
         return parsed
 
     return _Shape(schema, parse_bounded if bounded else inner.parse)
@@ -167,7 +181,7 @@ def _described(inner: _Shape, notes: tuple[About, ...]) -> _Shape:
 def _choice(choices: tuple[str, ...]) -> _Shape:
     def parse_choice(value: Any, where: str) -> Any:
         if value not in choices:
-            raise invalid(f"`{where}` must be one of: {', '.join(choices)}.")
+            raise BadArgument(where, f"must be one of: {', '.join(choices)}.")
         return value
 
     return _Shape({"type": "string", "enum": list(choices)}, parse_choice)
@@ -183,7 +197,7 @@ def _list(item: _Shape) -> _Shape:
 
 def _parse_string(value: Any, where: str) -> str:
     if not isinstance(value, str):
-        raise invalid(f"`{where}` must be a string.")
+        raise BadArgument(where, f"must be a string.")
     check_storable(value, where)
     return value
 
@@ -191,14 +205,14 @@ def _parse_string(value: Any, where: str) -> str:
 def _parse_number(value: Any, where: str) -> float:
     number = _decoded(value)
     if type(number) not in (int, float) or not math.isfinite(number):
-        raise invalid(f"`{where}` must be a number.")
+        raise BadArgument(where, f"must be a number.")
     return float(number)
 
 
 def _parse_integer(value: Any, where: str) -> int:
     number = _decoded(value)
     if type(number) not in (int, float) or not abs(number) <= _INTEGER_MAX or number % 1:
-        raise invalid(f"`{where}` must be a whole number.")
+        raise BadArgument(where, f"must be a whole number.")
     return int(number)
 
 
@@ -211,7 +225,7 @@ def _parse_object(value: Any, where: str) -> Json:
 def _expect(value: Any, kind: type, where: str, wanted: str) -> Any:
     found = _decoded(value)
     if not isinstance(found, kind):
-        raise invalid(f"`{where}` must be {wanted}.")
+        raise BadArgument(where, f"must be {wanted}.")
     return found
 
 
@@ -223,7 +237,8 @@ def _decoded(value: Any) -> Any:
 
 
 def _unknown(prefix: str, name: str, valid: Collection[str]) -> Refusal:
-    shown = f"Unknown argument `{prefix}{name[:80].encode(errors='replace').decode()}`."
-    if not valid:
-        return invalid(f"{shown} This call takes none.")
-    return invalid(f"{shown} Did you mean `{nearest(name, valid)[0]}`? Valid: {', '.join(valid)}.")
+    advice = "This call takes none."
+    if valid:
+        advice = f"Did you mean `{nearest(name, valid)[0]}`? Valid: {', '.join(valid)}."
+    shown = prefix + name[:80].encode(errors="replace").decode()
+    return BadArgument(shown, f"is an unknown argument. {advice}", fault="unknown")

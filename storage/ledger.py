@@ -47,6 +47,10 @@ def remover(connection: Connection, key: BranchKey, path: str, name: str) -> tup
     return (row[0], row[1]) if row else None
 
 
+def was_refused(connection: Connection, workspace: UUID, seq: int, path: str) -> bool:
+    return connection.execute(SQL["was_refused"], [workspace, seq, path]).fetchone() is not None
+
+
 def working(connection: Connection, workspace: UUID) -> list[Json]:
     return [
         {"agent": agent, "seq": seq, "intent": intent, "paths": paths, "at": timestamp(at)}

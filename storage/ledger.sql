@@ -55,3 +55,7 @@ ORDER BY seq DESC LIMIT %s
 SELECT id FROM decision_nodes
 WHERE workspace_id = %s AND (id = %s OR change_id = %s) AND deleted_at IS NULL
 LIMIT 1
+
+-- name: was_refused
+SELECT FROM append_only_pdcp_logs
+WHERE workspace_id = %s AND seq = %s AND kind = 'refusal' AND %s = ANY (paths)

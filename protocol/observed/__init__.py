@@ -1,0 +1,1 @@
+"""The rules of upstream PatchDIFF's tools, which the two observed profiles offer."""
