@@ -1,0 +1,1 @@
+"""Simulated agents: the demo, the load tester and the fault checker."""
