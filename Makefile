@@ -4,7 +4,7 @@ ROOT ?= .
 BIN := .venv/bin
 export ROOT
 
-.PHONY: help run test demo bench lint
+.PHONY: help run test demo bench lint reference
 
 help:
 	@echo "make run [ROOT=path]   serve this repository, or another"
@@ -12,6 +12,7 @@ help:
 	@echo "make test              run the tests"
 	@echo "make lint              check format, types and the direction of imports"
 	@echo "make bench             run the benchmarks"
+	@echo "make reference         write docs/tools.md from the tools' declarations"
 	@echo "ARGS=... passes options on, and PYTHON=... chooses the interpreter."
 
 # Not every shell expands the ~ in ROOT=~/project.
@@ -35,6 +36,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/.installed
+	$(BIN)/python -m patchdiff_hub.hub.reference > docs/tools.md
 
 .venv/.installed: pyproject.toml setup.py
 	@PYTHON="$(PYTHON)" sh .ci/install .

@@ -77,7 +77,7 @@ def check_storable(value: Any, where: str, depth: int = 0) -> None:
     """Refuse what would fail a PostgreSQL statement, and with it the others in its batch."""
     if isinstance(value, str):
         if "\x00" in value or (not value.isascii() and _UNSTORABLE.search(value)):
-            raise BadArgument(where, f"holds a NUL or a lone surrogate. Remove it.")
+            raise BadArgument(where, "holds a NUL or a lone surrogate. Remove it.")
     elif isinstance(value, dict | list):
         if depth >= _DEPTH_MAX:
             raise BadArgument(where, f"is nested more than {_DEPTH_MAX} deep. Flatten it.")
@@ -168,7 +168,7 @@ def _described(inner: _Shape, notes: tuple[About, ...]) -> _Shape:
         for note in bounded:
             if note.low is not None and size < note.low:
                 if unit and size == 0:
-                    raise BadArgument(where, f"is empty.")
+                    raise BadArgument(where, "is empty.")
                 raise BadArgument(where, f"must be at least {note.low:,}{unit}, not {size:,}.")
             if note.high is not None and size > note.high:
                 problem = f"must be at most {note.high:,}{unit}, not {size:,}."
@@ -197,7 +197,7 @@ def _list(item: _Shape) -> _Shape:
 
 def _parse_string(value: Any, where: str) -> str:
     if not isinstance(value, str):
-        raise BadArgument(where, f"must be a string.")
+        raise BadArgument(where, "must be a string.")
     check_storable(value, where)
     return value
 
@@ -205,14 +205,14 @@ def _parse_string(value: Any, where: str) -> str:
 def _parse_number(value: Any, where: str) -> float:
     number = _decoded(value)
     if type(number) not in (int, float) or not math.isfinite(number):
-        raise BadArgument(where, f"must be a number.")
+        raise BadArgument(where, "must be a number.")
     return float(number)
 
 
 def _parse_integer(value: Any, where: str) -> int:
     number = _decoded(value)
     if type(number) not in (int, float) or not abs(number) <= _INTEGER_MAX or number % 1:
-        raise BadArgument(where, f"must be a whole number.")
+        raise BadArgument(where, "must be a whole number.")
     return int(number)
 
 

@@ -60,7 +60,8 @@ class Writes:
     unanswered: list[bytes] = field(default_factory=list)  # Requests taken to have no receipt.
 
     def __bool__(self) -> bool:
-        return bool(self.entries or self.files or self.texts) or self.claims is not None
+        rows = self.entries or self.files or self.texts or self.unanswered
+        return bool(rows) or self.claims is not None
 
 
 def revision(connection: Connection, key: BranchKey) -> int:

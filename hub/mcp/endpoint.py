@@ -1,4 +1,4 @@
-"""`/mcp`. Opening a session and calling a tool take a short path, and the SDK answers the rest."""
+"""`/mcp`. What every session does takes a short path, and the SDK answers the rest."""
 
 import dataclasses
 import importlib
@@ -79,6 +79,11 @@ class Endpoint:
                 "params": {"protocolVersion": str()} as params,
             } if revision != revisions.WITH_ENVELOPE:
                 return _initialize(id, params, profile)
+            case {"jsonrpc": "2.0", "id": int() | str() as id, "method": "tools/list"} if handshake:
+                tools = [tool.listing for tool in tools_of(profile).values()]
+                return json_response({"jsonrpc": "2.0", "id": id, "result": {"tools": tools}})
+            case {"jsonrpc": "2.0", "id": int() | str() as id, "method": "ping"} if handshake:
+                return json_response({"jsonrpc": "2.0", "id": id, "result": {}})
             case {"jsonrpc": "2.0", "method": str()} if handshake and "id" not in message:
                 return Response(status_code=202)
         if self._sdk is None:

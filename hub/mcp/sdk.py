@@ -1,4 +1,4 @@
-"""What the official SDK answers: listings, discovery, pings, and requests that are malformed.
+"""What the official SDK answers: the sessionless revision's discovery, and unusual requests.
 
 Importing it takes longer than the rest of the hub's start, so that waits for the first need.
 """

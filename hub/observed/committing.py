@@ -29,7 +29,9 @@ WARNINGS_MAX = 8  # With 32 scopes, this keeps a reply within its size.
 class CommitBundle(Arguments):
     snapshot: Annotated[Snapshot, About("As observe_scopes returned it")]
     intent: Annotated[str, About(high=limits.INTENT_CHARS)]
-    client_request_id: Annotated[str, About("New for each attempt; resend it unchanged if in doubt")]
+    client_request_id: Annotated[
+        str, About("New for each attempt; resend it unchanged if in doubt")
+    ]
     groups: Annotated[list[Group], About(low=1, high=SCOPES_MAX, too_high="BATCH_LIMIT_EXCEEDED")]
     parent_pdcp_log_id: Annotated[str | None, About("The rejection that this retries")] = None
     attempt: int | None = None
@@ -68,7 +70,9 @@ async def patchdiff_commit_bundle(call: Call, given: CommitBundle) -> Reply:
         raise Rejection("invalid_client_request_id", detail)
     workspace, branch = call.workspace(given.workspace), given.branch or ""
     key = fingerprint("bundle", branch, given.snapshot.target_file_id, given.client_request_id)
-    request = fingerprint(given.snapshot, given.intent, given.groups, given.parent_pdcp_log_id).hex()
+    request = fingerprint(
+        given.snapshot, given.intent, given.groups, given.parent_pdcp_log_id
+    ).hex()
 
     async def work(view: View) -> tuple[Entry | Receipt, Json, bool, Target]:
         target = await target_in(view, given.snapshot.target_file_id)
@@ -148,7 +152,8 @@ def _rejected(refusal: Refusal) -> Json:
         "failure_context": group | {"underlying_code": reason} if group else {},
         **found,
     }
-    return _reply("rejected", [], []) | {"failed_change_id": None, **said, "diagnostic": diagnostic}
+    said.setdefault("failed_change_id", None)
+    return _reply("rejected", [], []) | said | {"diagnostic": diagnostic}
 
 
 def _reply(status: str, scopes: list[Json], warnings: list[Json]) -> Json:

@@ -1,4 +1,4 @@
-"""`patchdiff_initialize_target`: opening is a read, inline content a create, a reimport a discard."""
+"""`patchdiff_initialize_target`: opening is a read, content a create, a reimport a discard."""
 
 import re
 from dataclasses import dataclass, replace

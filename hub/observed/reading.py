@@ -140,7 +140,8 @@ async def patchdiff_list_scopes(call: Call, given: ListScopes) -> Json | Reply:
 @dataclass(frozen=True, kw_only=True)
 class ObserveScopes(OfTarget):
     selections: Annotated[
-        list[scopes.Selection], About(low=1, high=scopes.SCOPES_MAX, too_high="BATCH_LIMIT_EXCEEDED")
+        list[scopes.Selection],
+        About(low=1, high=scopes.SCOPES_MAX, too_high="BATCH_LIMIT_EXCEEDED"),
     ]
     max_chars: Annotated[Positive, About("For each scope")] = 4_000
     include_line_starts: bool = False

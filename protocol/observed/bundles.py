@@ -46,7 +46,9 @@ class Group:
 def apply_bundle(target: Target, groups: Sequence[Group]) -> tuple[str, list[Json]]:
     """The target's new text, and warnings."""
     if sum(len(group.operations) for group in groups) > OPERATIONS_MAX:
-        raise Rejection("BATCH_LIMIT_EXCEEDED", f"A bundle has {OPERATIONS_MAX} operations at most.")
+        raise Rejection(
+            "BATCH_LIMIT_EXCEEDED", f"A bundle has {OPERATIONS_MAX} operations at most."
+        )
     text, numbers = target.text.content, count(1)
     warnings: list[Json] = []
     results: dict[tuple[int, int], str] = {}
@@ -99,7 +101,9 @@ def _apply(op: Operation, change_id: str, scope: str, observed: str, warnings: l
 
 def _match(op: Operation, scope: str, observed: str) -> tuple[int, int]:
     if not op.match or (op.start, op.end, op.expected_text) != (None, None, None):
-        raise _malformed("A match takes a nonempty `match`, and no `start`, `end` or expected text.")
+        raise _malformed(
+            "A match takes a nonempty `match`, and no `start`, `end` or expected text."
+        )
     literal = to_lf(op.match)
     if literal not in scope:
         if literal in observed:

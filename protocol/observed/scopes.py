@@ -72,7 +72,13 @@ def scopes_of(path: str, text: str) -> list[Scope]:
             aliases = (name.rpartition(".")[2], whole, symbol.name)
             end -= text.endswith("\n", symbol.start, end)
         scopes[symbol.name] = Scope(
-            name, kind, parent.name if parent else None, symbol.signature, symbol.start, end, aliases
+            name,
+            kind,
+            parent.name if parent else None,
+            symbol.signature,
+            symbol.start,
+            end,
+            aliases,
         )
     items = _json_items(path, text) if symbols.language_of(path) == "json" else ()
     return sorted([*scopes.values(), *items], key=lambda scope: scope.start)
