@@ -1,0 +1,101 @@
+"""One simulated agent of the load tester. Each public method is a step that a shape can name."""
+
+import random
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from patchdiff_hub.hub.swarm import sources
+from patchdiff_hub.hub.swarm.connection import Connection
+from patchdiff_hub.hub.swarm.shapes import Spot
+from patchdiff_hub.protocol.refusals import Json, Refusal
+
+READ_LINES = 60
+
+
+@dataclass
+class Tally:
+    """What all the agents have been told."""
+
+    seconds: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    refusals: Counter[str] = field(default_factory=Counter)
+    messages: dict[str, str] = field(default_factory=dict)  # The first for each code.
+    edits: int = 0
+    under_way: int = 0
+    last_seq: int = 0
+
+
+@dataclass
+class Agent:
+    connection: Connection
+    spots: list[Spot]
+    chance: random.Random
+    tally: Tally
+    folder: str  # Where the files lie in the workspace.
+    owns_hub: bool  # Otherwise it leaves the root and the graph alone.
+
+    async def replace(self, spot: Spot) -> None:
+        new = sources.edited(spot.text, self.connection.agent)
+        await self._edit(spot, new, {"op": "replace", "old": f"{spot.text}\n", "new": f"{new}\n"})
+
+    async def replace_symbol(self, spot: Spot) -> None:
+        symbol = spot.source.functions[spot.number]
+        seen = await self._read(spot, symbol=symbol)
+        lines, index = seen["text"].split("\n"), spot.number - seen["start_line"]
+        lines[index] = sources.edited(lines[index], self.connection.agent)
+        edit = {"op": "replace_symbol", "symbol": symbol, "base": seen["version"]}
+        await self._edit(spot, lines[index], edit | {"new": "\n".join(lines)})
+
+    async def read(self, spot: Spot) -> None:
+        await self._read(spot, start_line=spot.number, end_line=spot.number + READ_LINES)
+
+    async def search(self, spot: Spot) -> None:
+        name = spot.source.functions[spot.number].rpartition(".")[2].partition("#")[0]
+        await self._call("search", "patchdiff_search", pattern=f"def {name}(")
+
+    async def outline(self, spot: Spot) -> None:
+        await self._call("outline", "patchdiff_outline", path=self.folder + spot.path)
+
+    async def status(self, _: Spot) -> None:
+        await self._call("status", "patchdiff_status")
+
+    async def graph(self, spot: Spot) -> None:
+        if self.owns_hub:  # A graph branch takes one writer at a time, so each has its own.
+            title = f"Line {spot.number} of {spot.path} needs another look"
+            branch = self.connection.agent
+            await self._call("graph write", "log_observation", title=title, branch=branch)
+        else:
+            await self._call("graph read", "query_nodes", search=spot.source.name, limit=10)
+
+    async def save(self, _: Spot) -> None:
+        label = "save" if self.owns_hub else "save check"
+        await self._call(label, "patchdiff_save", sync_workspace=self.owns_hub)
+
+    async def _read(self, spot: Spot, **part: Any) -> Json:
+        files = [{"path": self.folder + spot.path, **part}]
+        seen: Json = (await self._call("read", "patchdiff_read", files=files))["files"][0]
+        return seen
+
+    async def _edit(self, spot: Spot, line: str, edit: Json) -> None:
+        edit["path"] = self.folder + spot.path
+        try:
+            reply = await self._call(edit["op"], "patchdiff_edit", edits=[edit], strict=False)
+        except Refusal as refusal:
+            spot.unanswered += refusal.details.get("outcome_unknown", False)
+            raise
+        spot.text = line
+        spot.acknowledged += 1
+        self.tally.edits += 1
+        self.tally.last_seq = max(self.tally.last_seq, reply["seq"])
+
+    async def _call(self, label: str, tool: str, **arguments: Any) -> Json:
+        began = time.perf_counter()
+        try:
+            return await self.connection.call(tool, **arguments)
+        except Refusal as refusal:
+            self.tally.refusals[refusal.code] += 1
+            self.tally.messages.setdefault(refusal.code, refusal.message)
+            raise
+        finally:
+            self.tally.seconds[label].append(time.perf_counter() - began)
