@@ -1,43 +1,154 @@
-"""What earlier commits did, with their texts."""
+"""Asking about what earlier commits did, off the event loop and within a time limit."""
 
-from collections.abc import Sequence
-from itertools import groupby
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
+import trio
+
+from patchdiff_hub.actors.branch.view import View
 from patchdiff_hub.actors.workspace import Workspace
-from patchdiff_hub.protocol.edits.rewrites import Rewrite, rewrites_of
-from patchdiff_hub.protocol.files import File
-from patchdiff_hub.protocol.refusals import Refusal
-from patchdiff_hub.storage import ledger, texts
-from patchdiff_hub.storage.database import Connection
+from patchdiff_hub.protocol.archives import Damaged
+from patchdiff_hub.protocol.edits.rewrites import Rewrite
+from patchdiff_hub.protocol.edits.workbench import not_found
+from patchdiff_hub.protocol.refusals import Json, Refusal, busy, invalid
+from patchdiff_hub.protocol.text import count_lines
+from patchdiff_hub.protocol.tracing import Spot, trace
+from patchdiff_hub.storage import branches
+from patchdiff_hub.storage.archives import Filter
+from patchdiff_hub.storage.database import QUEUE_SECONDS, Connection
+from patchdiff_hub.storage.history import hot
+from patchdiff_hub.storage.history.reader import CHANGES, Reader
+
+T = TypeVar("T")
+
+HISTORY_SECONDS = 10  # As for a search.
+COMMITS_SECONDS = 30  # For a diff or a revert, which is of no use in part.
+
+_readers = trio.Semaphore(3)  # Each holds one of the connections that all calls share.
 
 
-async def commits(workspace: Workspace, seqs: Sequence[int]) -> list[list[Rewrite]]:
-    """The changes of each commit or discard, oldest first."""
+class OutOfTime(Refusal):
+    def __init__(self) -> None:
+        advice = "Ask for fewer commits: one `seq`, or for a diff some `paths`."
+        super().__init__("too_large", f"That is too much history for one call. {advice}")
 
-    def load(connection: Connection) -> list[list[Rewrite]]:
-        def file(sha: bytes | None, executable: bool | None) -> File | None:
-            stored = sha and texts.load(connection, workspace.site.id, sha)
-            return File(stored.text, bool(executable)) if stored else None
 
-        rows = [r for r in ledger.of_seqs(connection, workspace.site.id, seqs) if r.kind != "save"]
-        if missing := set(seqs) - {row.seq for row in rows}:
-            raise Refusal(
-                "not_found",
-                f"Seq {min(missing)} is not a commit or a discard. patchdiff_history lists them.",
-            )
-        return [
-            rewrites_of(
-                [
-                    Rewrite(
-                        row.path,
-                        file(row.before, row.was_executable),
-                        file(row.after, row.executable),
-                        row.renamed_from,
-                    )
-                    for row in group
-                ]
-            )
-            for _, group in groupby(rows, key=lambda row: row.seq)
-        ]
+@dataclass
+class Found:
+    entries: list[Json] = field(default_factory=list)
+    has_more: bool = False
+    out_of_time: bool = False
+    lost: list[str] = field(default_factory=list)  # Why some history could not be read.
 
-    return await workspace.database.run(load)
+
+async def read(workspace: Workspace, work: Callable[[Reader], T], seconds: float) -> T:
+    """Run `work` in a thread, on the log as of one moment. Its reader raises `OutOfTime`."""
+
+    def run(connection: Connection) -> T:
+        deadline = time.monotonic() + seconds
+
+        def pulse() -> None:
+            trio.from_thread.check_cancelled()
+            if time.monotonic() > deadline:
+                raise OutOfTime
+
+        with hot.snapshot(connection):
+            return work(Reader(connection, workspace.site.id, workspace.site.tree.root, pulse))
+
+    with trio.move_on_after(QUEUE_SECONDS) as waiting:
+        await _readers.acquire()
+    if waiting.cancelled_caught:
+        raise busy("Many calls are reading history.")
+    try:
+        return await workspace.database.run(run)
+    except Damaged as damage:
+        message = f"That history cannot be read: {damage}. `patchdiff verify` says more."
+        raise Refusal("not_found", message) from None
+    finally:
+        _readers.release()
+
+
+def commits(reader: Reader, seqs: list[int]) -> Iterator[list[Rewrite]]:
+    """The changes of each commit or discard, oldest first. It refuses if one is not there."""
+    missing = set(seqs)
+    for seq, rewrites in reader.commits(Filter(min(seqs) - 1, _after(seqs), CHANGES), set(seqs)):
+        missing.discard(seq)
+        yield rewrites
+    if missing and reader.lost:
+        raise Damaged(next(iter(reader.lost.values())))
+    if missing:
+        message = f"Seq {min(missing)} is not a commit or a discard. patchdiff_history lists them."
+        raise Refusal("not_found", message)
+
+
+async def history(workspace: Workspace, wanted: Filter, path: str | None, limit: int) -> Found:
+    """With a path, the entries of that file under all its names, or of that folder."""
+    tree = workspace.site.tree
+    if path is None or path in (".", "./", str(tree.root)):
+        return await _find(workspace, lambda reader: reader.newest_first(wanted), wanted, limit)
+    named = tree.resolve(path)
+
+    def entries(reader: Reader) -> Iterator[Json]:
+        # A rename counts whoever made it, and also above `before`.
+        scope = Filter(wanted.since, kinds=wanted.kinds, paths=(named,), folder=f"{named}/")
+        rest = reader.newest_first(scope)
+        while entry := next(rest, None):
+            yield entry
+            names = {*(scope.paths or ())}
+            if former := {change["renamed_from"] for change in entry["changes"]} - {None, *names}:
+                scope = replace(scope, paths=(*names, *former), before=entry["seq"])
+                rest = reader.newest_first(scope)
+
+    return await _find(workspace, entries, wanted, limit)
+
+
+async def line_history(
+    workspace: Workspace, branch: str, wanted: Filter, given: str, line: int, limit: int
+) -> Found:
+    """The commits that shaped a line, counted from 1, of the text that the branch has now."""
+
+    async def locate(view: View) -> tuple[Spot, str]:
+        path, place = await view.look_up(given)
+        if place.file is None:
+            raise place.refusal or not_found(path, place.renamed_to)
+        text = place.file.text
+        if line > (total := count_lines(text.content)):
+            raise invalid(f"{path} has {total} lines, so there is no line {line}.")
+        view.batch.defer_unless_written()
+        position = await view.batch.database.run(branches.position, workspace.site.id)
+        drafted_on = branch if view.batch.state(path).draft else None
+        return Spot(path, line - 1, text.sha.hex(), position.seq + 1, drafted_on), text.content
+
+    spot, content = await workspace.on_branch(branch, locate)
+    return await _find(workspace, lambda log: trace(log, spot, content, branch), wanted, limit)
+
+
+async def _find(
+    workspace: Workspace, entries: Callable[[Reader], Iterator[Json]], wanted: Filter, limit: int
+) -> Found:
+    def work(reader: Reader) -> Found:
+        found, seq = Found(), Filter.before - 1
+        try:
+            for entry in entries(reader):
+                seq = entry.get("seq", seq)  # A change outside the hub goes with the one after it.
+                if seq <= wanted.since:
+                    break
+                if wanted.admits(entry | {"seq": seq}):
+                    if len(found.entries) == limit:
+                        found.has_more = True
+                        break
+                    found.entries.append(entry)
+        except OutOfTime:
+            found.out_of_time = True
+        except Damaged as damage:
+            found.lost.append(str(damage))
+        found.lost += reader.lost.values()
+        return found
+
+    return await read(workspace, work, HISTORY_SECONDS)
+
+
+def _after(seqs: list[int]) -> int:
+    return min(max(seqs) + 1, Filter.before)

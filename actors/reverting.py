@@ -1,6 +1,6 @@
 """Taking commits out again, and keeping all that came later."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from patchdiff_hub.actors import past
@@ -8,18 +8,26 @@ from patchdiff_hub.actors.commits import Attempt, Committed
 from patchdiff_hub.actors.editing import gather_rewrites
 from patchdiff_hub.actors.workspace import Workspace
 from patchdiff_hub.protocol.edits.failures import Refused
-from patchdiff_hub.protocol.edits.rewrites import RewriteRequest, inverse, plan_rewrites
+from patchdiff_hub.protocol.edits.rewrites import Rewrite, RewriteRequest, inverse, plan_rewrites
 from patchdiff_hub.protocol.edits.workbench import Proposal
+from patchdiff_hub.protocol.files import File, Text, content_of
+from patchdiff_hub.protocol.limits import MIB
 from patchdiff_hub.protocol.log import Author
+from patchdiff_hub.protocol.merge import Merged, merge
+from patchdiff_hub.protocol.refusals import Refusal
 
 ADVICE = "Later work builds on this. Revert that first, or edit the text in `conflicts` yourself."
+FOLD_CHARS = 8 * MIB  # Past this much text, commits to one file are merged into one as they load.
+HELD_CHARS = 128 * MIB  # Twice what one commit may gather, since a change has two sides.
 
 
 async def revert(
     workspace: Workspace, branch: str, author: Author, seqs: Sequence[int]
 ) -> Committed:
-    newest_first = reversed(await past.commits(workspace, seqs))
-    steps = [[inverse(rewrite) for rewrite in commit] for commit in newest_first]
+    commits = await past.read(
+        workspace, lambda reader: _joined(past.commits(reader, list(seqs))), past.COMMITS_SECONDS
+    )
+    steps = [[inverse(rewrite) for rewrite in commit] for commit in reversed(commits)]
 
     def decide(request: RewriteRequest) -> Proposal | Refused:
         decision = plan_rewrites(request)
@@ -28,3 +36,44 @@ async def revert(
     paths = [rewrite.path for step in steps for rewrite in step]
     attempt = Attempt(author, lambda view: gather_rewrites(view, steps, ADVICE), decide, paths)
     return await attempt.commit(workspace, branch)
+
+
+def _joined(commits: Iterable[list[Rewrite]]) -> list[list[Rewrite]]:
+    """The same changes in as few texts as need be: a file's next edit takes in its last one."""
+    steps: list[dict[int, Rewrite]] = []
+    last_edit: dict[str, tuple[dict[int, Rewrite], int]] = {}
+    held, folds = 0, False
+    for commit in commits:
+        step = dict(enumerate(commit))
+        for index, rewrite in enumerate(commit):
+            last_edit.pop(rewrite.renamed_from or "", None)
+            earlier = last_edit.pop(rewrite.path, None)
+            if rewrite.base and rewrite.new and not rewrite.renamed_from:
+                last_edit[rewrite.path] = step, index
+                if earlier and (both := _as_one(earlier[0][earlier[1]], rewrite, folds)):
+                    held -= _chars(earlier[0].pop(earlier[1]))
+                    step[index] = both
+            held += _chars(step[index])
+        steps.append(step)
+        folds = folds or held > FOLD_CHARS
+        if held > HELD_CHARS:
+            message = "Those commits hold too much text for one revert. Revert them by `seq`."
+            raise Refusal("too_large", message)
+    return [list(step.values()) for step in steps if step]
+
+
+def _as_one(first: Rewrite, second: Rewrite, folds: bool) -> Rewrite | None:
+    """With `folds`, others' changes between the two are merged into the base, and so are kept."""
+    assert first.base and first.new and second.base
+    if first.new == second.base:
+        return replace(second, base=first.base)
+    if not folds or first.new.executable != second.base.executable:
+        return None
+    outcome = merge(first.path, *map(content_of, (first.new, second.base, first.base)))
+    if not isinstance(outcome, Merged):
+        return None
+    return replace(second, base=File(Text.of(outcome.text, first.path), first.base.executable))
+
+
+def _chars(rewrite: Rewrite) -> int:
+    return len(content_of(rewrite.base)) + len(content_of(rewrite.new))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import trio
 
@@ -11,10 +12,13 @@ from patchdiff_hub.actors.drafts import Drafted
 from patchdiff_hub.actors.workspace import Workspace
 from patchdiff_hub.protocol.edits.rewrites import Rewrite, rewrites_of
 from patchdiff_hub.protocol.files import Change, File, Text, content_of
+from patchdiff_hub.protocol.limits import MIB
 from patchdiff_hub.protocol.patches import file_patch
-from patchdiff_hub.protocol.refusals import invalid
-from patchdiff_hub.storage import ledger
-from patchdiff_hub.storage.branches import BranchKey
+from patchdiff_hub.protocol.refusals import Refusal, invalid
+from patchdiff_hub.storage.archives import Filter
+from patchdiff_hub.storage.history.reader import Reader
+
+PATCH_CHARS = 32 * MIB  # Of all of one agent's commits.
 
 
 async def diff(
@@ -30,14 +34,35 @@ async def diff(
         return await trio.to_thread.run_sync(of_drafts, await workspace.on_branch(branch, work))
     if seq is not None and by is not None:
         raise invalid("Give `seq` or `by`, not both.")
-    key = BranchKey(workspace.site.id, branch)
-    unsaved = await workspace.database.run(ledger.unsaved, key, agent=by) if by else []
-    commits = await past.commits(workspace, [seq] if seq else [each.seq for each in unsaved])
-    rewrites = [rewrite for commit in commits for rewrite in commit]
-    if paths is not None:
-        named = tuple(f"{workspace.site.tree.resolve(path)}/" for path in paths)
-        rewrites = [each for each in rewrites if f"{each.path}/".startswith(named)]
-    return await trio.to_thread.run_sync(_patch, rewrites)
+    named = None if paths is None else tuple(f"{workspace.site.tree.resolve(p)}/" for p in paths)
+    work_out = partial(_of_commits, seq=seq, by=by, named=named)
+    return await past.read(workspace, work_out, past.COMMITS_SECONDS)
+
+
+def _of_commits(
+    reader: Reader, seq: int | None, by: str | None, named: tuple[str, ...] | None
+) -> str:
+    """One commit's patch after another, oldest first."""
+    commits: Iterable[list[Rewrite]]
+    if seq is None:
+        commits = (each for _, each in reader.commits(Filter(kinds=("commit",), agent=by)))
+    else:
+        commits = past.commits(reader, [seq])
+    patches, size = [], 0
+    for commit in commits:
+        patches.append(_patch(each for each in commit if _is_under(each, named)))
+        size += len(patches[-1])
+        if size > PATCH_CHARS and seq is None:
+            message = f"The commits of {by} make too long a patch. Use `paths`, or one `seq`."
+            raise Refusal("too_large", message)
+    # `git apply` passes over what comes before the first file.
+    notes = [f"# Cycle {cycle} is left out: {why}.\n" for cycle, why in reader.lost.items()]
+    return "".join(patches if seq else notes + patches)
+
+
+def _is_under(rewrite: Rewrite, named: tuple[str, ...] | None) -> bool:
+    ends = filter(None, (rewrite.path, rewrite.renamed_from))
+    return named is None or any(f"{path}/".startswith(named) for path in ends)
 
 
 def of_drafts(found: Iterable[Drafted]) -> str:

@@ -1,0 +1,187 @@
+"""Following one line back through the log, to the commits that shaped it.
+
+The line is either in some branch's draft, whose commits lead back hash by hash, or on the disk,
+where the last save of its path put it. Wherever the hashes do not meet, someone changed the file
+outside the hub, and a diff of the two texts carries the line across.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from rapidfuzz import fuzz, process
+
+from patchdiff_hub.protocol import lines
+from patchdiff_hub.protocol.deltas import compare
+from patchdiff_hub.protocol.diff import Hunk
+from patchdiff_hub.protocol.drafts import DISK
+from patchdiff_hub.protocol.refusals import Json
+from patchdiff_hub.protocol.text import split_lines
+
+LIKENESS = 60  # Percent. A line less like any that it replaced is new.
+COMPARED_CHARS = 1_000  # Of one line, which in a minified file is the whole text.
+
+
+class Step(NamedTuple):
+    """One file's part in an entry."""
+
+    entry: Json
+    change: Json
+
+
+class Log(Protocol):
+    @property
+    def has_gaps(self) -> bool: ...
+
+    def steps(self, path: str, before: int) -> Iterator[Step]:
+        """A path's commits, discards and saves on every branch, newest first."""
+
+    def text(self, sha: str | None, step: Step) -> str:
+        """The text with this hash, which the path had at that step or shortly before."""
+
+
+@dataclass
+class Spot:
+    """A line, counted from 0, of the text `sha`, as it stood before the seq `before`."""
+
+    path: str
+    line: int
+    sha: str | None
+    before: int
+    branch: str | None  # Whose draft that text is; None on the disk.
+
+
+def trace(log: Log, spot: Spot, content: str, branch: str) -> Iterator[Json]:
+    """The entries that changed the line, newest first. A change outside the hub has no seq."""
+    return _Trace(log, spot, content, branch).run()
+
+
+class _Trace:
+    def __init__(self, log: Log, spot: Spot, content: str, branch: str) -> None:
+        self._log = log
+        self._spot = spot
+        self._own_branch = branch
+        self._content: str | Step = content  # The spot's text, or where to fetch it.
+        self._fold: Json | None = None  # The commit that took the line in from the disk.
+        self._ended = False
+
+    def run(self) -> Iterator[Json]:
+        spot, newer = self._spot, None
+        steps = self._log.steps(spot.path, spot.before)
+        while not self._ended and (step := next(steps, None)):
+            entry, path = step.entry, spot.path
+            if entry["kind"] == "save" and spot.branch is None:
+                yield from self._into_save(step)
+            elif entry["kind"] == "commit" and self._made_the_text(step):
+                yield from self._through_commit(step, newer)
+            if spot.path != path:
+                steps = self._log.steps(spot.path, entry["seq"])
+            newer = step
+        if self._fold:
+            yield self._fold
+
+    def _made_the_text(self, step: Step) -> bool:
+        entry, spot = step.entry, self._spot
+        if step.change["after"] != spot.sha:
+            return False
+        if spot.branch is not None:
+            return bool(entry["branch"] == spot.branch)
+        # A draft also ends without a save, when the disk comes to hold the same text.
+        return bool(entry["branch"] == self._own_branch and entry["agent"] != DISK)
+
+    def _into_save(self, step: Step) -> Iterator[Json]:
+        spot, saved = self._spot, step.change["after"]
+        fold, self._fold = self._fold, None
+        if saved != spot.sha:
+            if self._log.has_gaps:
+                self._ended = True
+                return
+            changed, line = _across(self._log.text(saved, step), self._text(), spot.line)
+            if changed:
+                yield fold or _outside(spot.path)
+            self._move(line, saved, step)
+        spot.branch = step.entry["branch"]
+
+    def _through_commit(self, step: Step, newer: Step | None) -> Iterator[Json]:
+        entry, spot = step.entry, self._spot
+        source, hunks = step, [Hunk(*hunk) for hunk in step.change["hunks"]]
+        if origin := step.change["renamed_from"]:
+            source = next(self._log.steps(origin, entry["seq"] + 1), step)
+            same = source.change["before"] == spot.sha
+            hunks = [] if same else compare(self._before(source), self._text()).hunks
+        hunk, line = _back(hunks, spot.line)
+        if hunk and entry["agent"] == DISK:
+            # Another branch's save may have put it there.
+            self._fold, self._content, spot.branch = entry, self._text(), None
+            return
+        if hunk:
+            yield entry
+            if newer and _is_merge(entry, newer.entry):
+                self._move(
+                    _across(self._before(newer), self._text(), spot.line)[1],
+                    newer.change["before"],
+                    newer,
+                )
+                spot.branch = newer.entry["branch"]
+                return
+            if hunk.old_end - hunk.old_start == 1 == hunk.new_end - hunk.new_start:
+                line = hunk.old_start
+            elif hunk.old_end > hunk.old_start:
+                line = _forebear(self._before(source), self._text(), hunk, spot.line)
+        self._move(line, source.change["before"], source)
+        spot.path = source.change["path"]
+        spot.branch = None if source.change["opens"] else entry["branch"]
+
+    def _move(self, line: int | None, sha: str | None, step: Step) -> None:
+        self._ended = line is None or sha is None
+        self._spot.line, self._spot.sha, self._content = line or 0, sha, step
+
+    def _text(self) -> str:
+        if isinstance(self._content, Step):
+            self._content = self._log.text(self._spot.sha, self._content)
+        return self._content
+
+    def _before(self, step: Step) -> str:
+        return self._log.text(step.change["before"], step)
+
+
+def _is_merge(commit: Json, later: Json) -> bool:
+    """A merge is logged as a commit and, straight after it, a discard on the source branch."""
+    expected = commit["seq"] + 1, "discard", commit["agent"]
+    same_call = (later["seq"], later["kind"], later["agent"]) == expected
+    return bool(same_call and later["branch"] != commit["branch"])
+
+
+def _back(hunks: list[Hunk], line: int) -> tuple[Hunk | None, int | None]:
+    """The hunk that wrote a line of the new text, or else the line's place in the old one."""
+    shift = 0
+    for hunk in hunks:
+        if line < hunk.new_start:
+            break
+        if line < hunk.new_end:
+            return hunk, None
+        shift = hunk.old_end - hunk.new_end
+    return None, line + shift
+
+
+def _across(old: str, new: str, line: int) -> tuple[bool, int | None]:
+    """Whether a line of `new` differs in `old`, and where it is there, if anywhere."""
+    hunk, place = _back(compare(old, new).hunks, line)
+    return (True, _forebear(old, new, hunk, line)) if hunk else (False, place)
+
+
+def _forebear(old: str, new: str, hunk: Hunk, line: int) -> int | None:
+    """The replaced line that is most like this one."""
+
+    def part(text: str, start: int, end: int) -> list[str]:
+        found = split_lines(text[slice(*lines.bounds_of(text, range(start, end)))])
+        return [each.strip()[:COMPARED_CHARS] for each in found]
+
+    wanted = "".join(part(new, line, line + 1))
+    replaced = part(old, hunk.old_start, hunk.old_end)
+    match = process.extractOne(wanted, replaced, scorer=fuzz.ratio, score_cutoff=LIKENESS)
+    return hunk.old_start + match[2] if match else None
+
+
+def _outside(path: str) -> Json:
+    return {"kind": "commit", "agent": DISK, "intent": "Changed outside the hub", "paths": [path]}
