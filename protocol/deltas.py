@@ -17,16 +17,21 @@ class Difference(NamedTuple):
     hunks: list[Hunk]
 
 
-def compare(old: str, new: str) -> Difference:
-    """Only the lines between the first and the last difference are split and aligned."""
-    if old == new:
-        return Difference([], [])
+def changed_lines(old: str, new: str) -> tuple[int, int, int]:
+    """The whole lines that hold every difference: their start, and their end in each text."""
     start = old.rfind("\n", 0, Prefix.similarity(old, new)) + 1
     tail = min(Postfix.similarity(old, new), len(old) - start, len(new) - start)
     newline = old.find("\n", len(old) - tail)
     tail = 0 if newline < 0 else len(old) - newline - 1
-    old_lines = split_lines(old[start : len(old) - tail])
-    new_lines = split_lines(new[start : len(new) - tail])
+    return start, len(old) - tail, len(new) - tail
+
+
+def compare(old: str, new: str) -> Difference:
+    """Only the lines between the first and the last difference are split and aligned."""
+    if old == new:
+        return Difference([], [])
+    start, old_end, new_end = changed_lines(old, new)
+    old_lines, new_lines = split_lines(old[start:old_end]), split_lines(new[start:new_end])
 
     first_line = old.count("\n", 0, start)
     first_byte = start if old.isascii() else _size(old[:start])

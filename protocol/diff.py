@@ -31,6 +31,8 @@ class Hunk(NamedTuple):
 
 def diff_lines(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
     """The changes in file order, with at least one equal line between any two."""
+    if len(old) == 1 == len(new):
+        return [] if old[0] == new[0] else [Hunk(0, 1, 0, 1)]
     band = BAND_CELLS // (len(old) + len(new) + 1)
     return _diff(list(old), list(new), 0, 0, ANCHOR_ROUNDS, band)
 

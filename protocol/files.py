@@ -2,22 +2,38 @@
 
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Self
+from typing import TYPE_CHECKING, Self
+
+from rapidfuzz.distance import Prefix
 
 from patchdiff_hub.protocol.deltas import Difference, compare
 from patchdiff_hub.protocol.encoding import check_size
+
+if TYPE_CHECKING:
+    from _hashlib import HASH
+
+_BLOCK_BYTES = 8_192
 
 
 @dataclass(frozen=True, slots=True)
 class Text:
     content: str = field(compare=False, repr=False)
     sha: bytes
+    # The hash's state after each block. Hashing is the largest cost of a small edit, and with
+    # these it starts again only at the first block that changed.
+    states: tuple["HASH", ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
-    def of(cls, content: str, path: str) -> Self:
-        data = content.encode()
+    def of(cls, content: str, path: str, like: "Text | None" = None) -> Self:
+        data = memoryview(content.encode())
         check_size(path, len(data))
-        return cls(content, sha256(data).digest())
+        same = Prefix.similarity(like.content, content) // _BLOCK_BYTES if like else 0
+        states = list(like.states[:same]) if like else []
+        state = states[-1].copy() if states else sha256()
+        for start in range(len(states) * _BLOCK_BYTES, len(data), _BLOCK_BYTES):
+            state.update(data[start : start + _BLOCK_BYTES])
+            states.append(state.copy())
+        return cls(content, state.digest(), tuple(states[:-1]))
 
 
 @dataclass(frozen=True, slots=True)

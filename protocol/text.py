@@ -3,10 +3,14 @@
 from datetime import UTC, datetime
 from io import StringIO
 
+_OTHER_BREAKS = "\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
+
 
 def split_lines(text: str) -> list[str]:
-    """The lines with their newlines. `str.splitlines` would also split at form feeds and CRs."""
-    return StringIO(text, newline="\n").readlines()
+    """The lines with their newlines. `str.splitlines` is quicker, where it would be right."""
+    if len(text) < 1_000 or any(map(text.__contains__, _OTHER_BREAKS)):
+        return StringIO(text, newline="\n").readlines()
+    return text.splitlines(keepends=True)
 
 
 def count_lines(text: str) -> int:

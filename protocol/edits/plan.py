@@ -6,7 +6,7 @@ so the states between them never meet the merge's rules.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from patchdiff_hub.protocol import lines
 from patchdiff_hub.protocol.deltas import compare
@@ -113,7 +113,7 @@ class _Planner:
                 content = operations.match_once(edit, content).apply(content)
         except Refusal as refusal:
             raise self._with_nearest(refusal, edit) from None
-        self._bench.put(edit.path, File(Text.of(content, edit.path), file.executable))
+        self._bench.put(edit.path, File(Text.of(content, edit.path, file.text), file.executable))
         return count
 
     def _apply_to_base(self, index: int, edit: Edit, base: Base) -> int | None:
@@ -198,7 +198,7 @@ class _Planner:
                     return
                 content = outcome.text
                 self._bench.warnings += [f"{path}: {warning}" for warning in outcome.warnings]
-            self._bench.put(path, replace(file, text=Text.of(content, path)))
+            self._bench.put(path, File(Text.of(content, path, file.text), file.executable))
         except Refusal as refusal:
             self._failures.append((base.unmerged[-1][0], refusal))
         finally:
@@ -241,7 +241,7 @@ class _Planner:
             if base and base not in versions:
                 file = self._bench.get(base.path)
                 same = file is not None and file.text.content == base.own
-                own = file.text if file and same else Text.of(base.own, base.path)
+                own = file.text if file and same else Text.of(base.own, base.path, base.text)
                 handed_out.append((own, base.text))
                 versions[base] = version_of(base.path, own, base.shown)
             if base:

@@ -1,10 +1,12 @@
 """What one change does to names, for warnings that reach across files."""
 
+from patchdiff_hub.protocol.deltas import changed_lines
 from patchdiff_hub.protocol.merge.changes import Text, changes
 from patchdiff_hub.protocol.merge.checks import declared
 from patchdiff_hub.protocol.merge.names import declarations, reach
 from patchdiff_hub.protocol.merge.uses import identifier_at, identifiers
-from patchdiff_hub.protocol.merge.words import shift
+from patchdiff_hub.protocol.merge.words import definable, shift
+from patchdiff_hub.protocol.symbols import language_of
 
 _DEFINITIONS = ("definition", "variable", "assignment")
 
@@ -14,14 +16,26 @@ def removed_names(path: str, before: str, after: str) -> set[str]:
 
     Names are bare, without their class. Imports are not definitions.
     """
-    old, new = Text(path, before), Text(path, after)
-    if old.language is None or not (lost := shift(changes(old, new)).lost):
+    if not _may_remove_names(path, before, after):
         return set()
+    old = Text(path, before)
+    new = Text(path, after, like=old)
+    lost = shift(changes(old, new)).lost
     found = declared(lost, set(lost), old=True)
     names = {each.name for each, _ in found if each.kind in _DEFINITIONS and reach(each)}
     if not names or new.parse() is None:
         return set()
     return names - {each.name for each in declarations(new) if each.name in names and reach(each)}
+
+
+def _may_remove_names(path: str, before: str, after: str) -> bool:
+    """This runs on every commit, and spares most of them a split into lines and a parse."""
+    language = language_of(path)
+    if language is None:
+        return False
+    start, old_end, new_end = changed_lines(before, after)
+    old, new = before[start:old_end], after[start:new_end]
+    return not definable(language, old) <= definable(language, new)
 
 
 def newly_used(path: str, before: str, after: str) -> set[str]:

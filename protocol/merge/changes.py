@@ -20,8 +20,8 @@ from patchdiff_hub.protocol.merge.lines import (
     is_fence,
     likeness,
 )
+from patchdiff_hub.protocol.merge.splitting import lines_of
 from patchdiff_hub.protocol.symbols import Source, language_of, parse
-from patchdiff_hub.protocol.text import split_lines
 
 SLIDE_LINES = 200  # Places that are weighed. A change that slides further is among repeats.
 PAIRING_CELLS = 10_000  # Old lines times new lines of a change that is split by likeness.
@@ -30,14 +30,12 @@ PAIRING_CELLS = 10_000  # Old lines times new lines of a change that is split by
 class Text:
     """A text whose every line ends in a newline, so that the last is like the others."""
 
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, like: "Text | None" = None) -> None:
         self.path = path
         self.text = text
         self.language = language_of(path)
-        self.lines = split_lines(text)
         self.unterminated = text[-1:] not in ("", "\n")
-        if self.unterminated:
-            self.lines[-1] += "\n"
+        self.lines = lines_of(text, like.text if like else None)
 
     def parse(self) -> Source | None:
         return parse(self.path, self.text)

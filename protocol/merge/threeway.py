@@ -11,6 +11,7 @@ from patchdiff_hub.protocol.merge.checks import faults
 from patchdiff_hub.protocol.merge.lines import substance
 from patchdiff_hub.protocol.merge.meetings import settle
 from patchdiff_hub.protocol.merge.outcomes import Clash, Conflicts, Fault, Merged, Region, Side
+from patchdiff_hub.protocol.merge.splitting import remember
 
 PREFER_ROUNDS = 8  # Dropping a change can uncover another fault; each round parses again.
 
@@ -37,7 +38,8 @@ def merge(
         return Merged(incoming if base == present else present)
     if present == incoming:
         return Merged(present, ("Both sides made the same change, which counts once.",))
-    texts = Text(path, base), Text(path, present), Text(path, incoming)
+    origin = Text(path, base)
+    texts = origin, Text(path, present, origin), Text(path, incoming, origin)
     ours, theirs = changes(texts[0], texts[1]), changes(texts[0], texts[2])
     warnings: list[str] = []
     for _ in range(PREFER_ROUNDS):
@@ -97,6 +99,7 @@ def _combine(
     endings = {side.unterminated for side in texts[1:] if side.text}
     if endings == {True} or (True in endings and not base.unterminated):
         attempt.text = attempt.text.removesuffix("\n")
+    remember(attempt.text, lines)
     return attempt
 
 

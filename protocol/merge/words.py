@@ -4,6 +4,7 @@ Each may say yes in vain, and the syntax tree then decides.
 """
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from patchdiff_hub.protocol.merge.changes import Change
@@ -19,6 +20,8 @@ _WORD = re.compile(
 # What is assigned or returned declares nothing, up to where a list or a table may begin.
 _VALUE = re.compile(r"(?:\breturn\b|=)[^\n:=({;,]*")
 _CALL = re.compile(r"^[ \t]*[\w.]+\([^()\n]*\)$", re.MULTILINE)
+# An assignment that is indented further than a class's attribute is as good as never either.
+_PYTHON_TARGETS = re.compile(r"\b(?:def|class) +\w+|^ {0,4}\t?[\w(\[][\w, *()[\]]*+(?=[:=])", re.M)
 _BALANCED = re.compile(r"""\([^][(){}"'`\n]*\)|"[^"'`\\\n]+"|'[^"'`\\\n]+'""")
 _KEYWORD = re.compile(
     r"""\b(?:async|await|yield|return|break|continue|global|nonlocal|if|elif|elsif|else|for|while
@@ -70,6 +73,14 @@ def _declarable(change: Change) -> list[str]:
     return words(_VALUE.sub(" ", code))
 
 
+def definable(language: str, code: str) -> Counter[str]:
+    """The words that stand where these lines could define a top-level name or a member."""
+    code = _uncommented(language, code)
+    if language == "python":
+        return Counter(words(" ".join(_PYTHON_TARGETS.findall(code))))
+    return Counter(words(_VALUE.sub(" ", code)))
+
+
 def shift(changes: list[Change], among: re.Pattern[str] | None = None) -> Shift:
     """The shift in words, in the changes where `among` finds something."""
     found = Shift({}, {})
@@ -98,10 +109,12 @@ def keeps_structure(change: Change) -> bool:
 
 def _code(change: Change) -> tuple[str, str]:
     """The old and the new lines, less their plainest comments."""
-    old, new = "".join(change.old), "".join(change.new)
     language = change.base.language
+    return _uncommented(language, "".join(change.old)), _uncommented(language, "".join(change.new))
+
+
+def _uncommented(language: str | None, code: str) -> str:
     if language == "markdown":
-        return old, new
+        return code
     hashed = language in ("python", "ruby", "bash", "yaml", "toml")
-    comment = _HASH_COMMENT if hashed else _SLASH_COMMENT
-    return comment.sub("", old), comment.sub("", new)
+    return (_HASH_COMMENT if hashed else _SLASH_COMMENT).sub("", code)

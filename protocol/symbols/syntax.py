@@ -25,6 +25,8 @@ PARAGRAPH_CHARS = 4_096  # Parsing more than this twice costs more than an incre
 QUOTED_BYTES = 40
 ERRORS_COMPARED = 1_000  # A file with more is not in the language that its name suggests.
 
+_PLAIN_LINE = re.compile(r"""([^#"'\\{}\r\n]*+)[^"'\\{}\r\n]*+\n""")
+_NUMBER = re.compile(r"(?<![\w.])(?:0|[1-9][0-9]{0,99})(?![\w.])")
 _PARAGRAPH_BREAK = re.compile(r"(?<=[;})])\n\n+(?=[\w/#@])")
 
 
@@ -59,6 +61,8 @@ def added_error(path: str, before: str, after: str) -> SyntaxFault | None:
 
 def _added_python_error(before: str, after: str, change: Change) -> SyntaxFault | None:
     """CPython's verdict. It sees only a first error, so it has none on code that was broken."""
+    if _keeps_python_shape(before, after, change):
+        return None
     fault = None
     with suppress(TooComplex):
         for window in windows(before, after, change):
@@ -76,6 +80,16 @@ def _added_python_error(before: str, after: str, change: Change) -> SyntaxFault 
     if fault is None:
         raise TooComplex
     return fault
+
+
+def _keeps_python_shape(before: str, after: str, change: Change) -> bool:
+    """Whether only a whole number or a comment changed, on a line that no string starts or ends."""
+    start = before.rfind("\n", 0, change.start) + 1
+    old = _PLAIN_LINE.match(before, start, start + PARAGRAPH_CHARS)
+    new = _PLAIN_LINE.match(after, start, start + PARAGRAPH_CHARS)
+    if not (old and new and old.end() - change.old_end == new.end() - change.new_end > 0):
+        return False
+    return _NUMBER.sub("1", old[1].rstrip(" ")) == _NUMBER.sub("1", new[1].rstrip(" "))
 
 
 def _python_fault(error: SyntaxError, lines_above: int) -> SyntaxFault:

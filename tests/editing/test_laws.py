@@ -1,7 +1,9 @@
 """Laws of the pure parts, on random texts."""
 
+from hashlib import sha256
 from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -9,6 +11,7 @@ from patchdiff_hub.protocol import deltas, lines
 from patchdiff_hub.protocol.edits.bases import Base
 from patchdiff_hub.protocol.edits.operations import Edit
 from patchdiff_hub.protocol.files import Text
+from patchdiff_hub.protocol.merge.splitting import lines_of
 from patchdiff_hub.protocol.text import count_lines, split_lines
 from patchdiff_hub.protocol.versions import parse_version, version_of
 
@@ -67,3 +70,25 @@ def test_line_edits_on_one_base_give_the_same_text_in_any_order(data):
         old[start:stop] = written[start, stop]
     assert base.own == "".join(old)
     assert base.shown == lines.union([range(len(old))])
+
+
+@seeded
+@given(st.integers(0, 30_000), st.integers(0, 30_000), st.sampled_from(["", "x", "é" * 9_000]))
+def test_a_hash_that_resumes_from_a_like_text_is_the_plain_sha256(start, length, new):
+    old = "ab\né" * 8_192
+    edited = old[:start] + new + old[start + length :]
+    resumed = Text.of(edited, "a", like=Text.of(old, "a"))
+    assert resumed.sha == sha256(edited.encode()).digest()
+    assert Text.of(old, "a", like=resumed).sha == sha256(old.encode()).digest()
+
+
+@seeded
+@given(texts, texts)
+def test_lines_made_from_a_like_text_are_those_of_a_split(old, new):
+    lines_of(old)
+    assert lines_of(new, old) == split_lines(new if new[-1:] in ("", "\n") else new + "\n")
+
+
+@pytest.mark.parametrize("char", "\r\v\f\x1c\x1d\x1e\x85\u2028\u2029")
+def test_only_a_line_feed_splits_a_long_text(char):
+    assert split_lines(f"a{char}b\n" * 1_000) == [f"a{char}b\n"] * 1_000
