@@ -63,7 +63,7 @@ class Audit:
     """Checks entries in order: every hash, and that each draft goes on from where it was."""
 
     def __init__(self) -> None:
-        self.replay = Replay()
+        self._replay = Replay()
         self._seq = 0
         self._recent: dict[ChainKey, deque[str | None]] = {}  # Newest first, back to a save.
 
@@ -71,11 +71,17 @@ class Audit:
         """The hash that a chain has come to, if it was met at all."""
         return (self._recent[key][0],) if key in self._recent else None
 
+    def begin_archive(self) -> None:
+        """An archive must replay without the texts of those before it."""
+        self._replay = Replay()
+
     def skip(self) -> None:
         """Entries are missing here, so what follows need not fit what came before."""
         self._recent.clear()
+        self._replay = Replay()
 
-    def check(self, entry: Json) -> None:
+    def check(self, entry: Json, load: Callable[[str], str] | None = None) -> None:
+        """With `load`, changes that open a chain are given their `text` first."""
         seq = entry["seq"]
         if seq <= self._seq:
             raise Damaged(f"seq {seq} comes after seq {self._seq}")
@@ -85,8 +91,10 @@ class Audit:
             raise Damaged(f"the ledger lacks a file of seq {seq}")
         for change in entry["changes"]:
             key = entry["branch"], change["path"]
-            check = self._check_save if entry["kind"] == "save" else self._check_change
-            if fault := check(key, change):
+            is_save = entry["kind"] == "save"
+            if load and not is_save:
+                self._replay.open_chain(entry["branch"], change, load)
+            if fault := (self._check_save if is_save else self._check_change)(key, change):
                 raise Damaged(f"seq {seq} {fault}")
 
     def _check_change(self, key: ChainKey, change: Json) -> str | None:
@@ -95,7 +103,7 @@ class Audit:
             return f"does not start from the text that {path} had"
         if "text" in change and sha256(change["text"].encode()).hexdigest() != change["before"]:
             return f"opens {path} with a text that has the wrong hash"
-        data = self.replay.apply(branch, change)
+        data = self._replay.apply(branch, change)
         if sha256(data).hexdigest() != (change["after"] or sha256().hexdigest()):
             return f"does not give {path} the hash that the ledger has"
         if change["opens"] or key not in self._recent:

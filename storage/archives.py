@@ -136,8 +136,14 @@ def add(
     finally:
         unfinished.unlink(missing_ok=True)
     archive = Archive(cycle, first, last, count, digest, name)
-    connection.execute(SQL["record"], [workspace, *archive, sorted(paths), sorted(agents)])
+    _record(connection, workspace, archive, paths, agents)
     return archive
+
+
+def _record(
+    connection: Connection, workspace: UUID, archive: Archive, paths: set[str], agents: set[str]
+) -> None:
+    connection.execute(SQL["record"], [workspace, *archive, sorted(paths), sorted(agents)])
 
 
 def _make_folder(tree: Tree) -> Path:

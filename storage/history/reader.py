@@ -70,7 +70,7 @@ class Reader:
         if sha is None:
             return ""
         try:
-            return self._stored(path, sha).content
+            return self.stored(path, sha).content
         except Damaged:
             if seq > self.archived_seq:
                 raise
@@ -152,13 +152,13 @@ class Reader:
 
     def _hot_rewrite(self, change: Json) -> Rewrite:
         path = change["path"]
-        before = self._stored(path, change["before"]).content if change["before"] else ""
+        before = self.stored(path, change["before"]).content if change["before"] else ""
         rewrite = _rewrite(change, before, deltas.apply(before, [change["delta"]]))
         if rewrite.new:
             self._remember(path, rewrite.new.text)
         return rewrite
 
-    def _stored(self, path: str, sha: str) -> Text:
+    def stored(self, path: str, sha: str) -> Text:
         text = hot.text(self.connection, self.workspace, sha, self._near.get(path))
         self._remember(path, text)
         return text

@@ -1,0 +1,78 @@
+"""Freeing storage that is past its time. It all blocks, and any number of hubs may do it at once.
+
+Unused texts are found without a lock, and a commit may come to use one meanwhile. It then touches
+that text, under the workspace's counter lock, but not the text's ancestors. So texts are deleted
+under that lock, in small batches and children first, and a touched one ends the sweep.
+"""
+
+from collections.abc import Callable
+from datetime import datetime
+from uuid import UUID
+
+import psycopg
+
+from patchdiff_hub.protocol import limits
+from patchdiff_hub.storage import texts
+from patchdiff_hub.storage.database import Connection, load_queries
+
+SQL = load_queries(__file__)
+
+# A version may be handed out just before its text is due to be touched. The rest is a margin.
+TEXT_SECONDS = limits.VERSION_SECONDS + 2 * texts.TOUCH_SECONDS
+RENAME_SECONDS = 24 * 60 * 60  # How long a file without a draft remembers its other names.
+EXPIRED_ROWS = 5_000  # In one transaction.
+SWEPT_TEXTS = 200  # Under the counter lock, which stops commits for a millisecond or two.
+SWEEPS = 3
+
+_SECONDS = {
+    "receipts": limits.RECEIPT_SECONDS,
+    "events": limits.EVENT_SECONDS,
+    "files": RENAME_SECONDS,
+}
+
+
+def workspaces(connection: Connection) -> list[UUID]:
+    return [workspace for (workspace,) in connection.execute(SQL["workspaces"])]
+
+
+def collect(connection: Connection, workspace: UUID, pulse: Callable[[], None]) -> None:
+    """`pulse` is called between batches, and may raise to stop it."""
+    for table, seconds in _SECONDS.items():
+        given = {"workspace": workspace, "seconds": seconds, "rows": EXPIRED_ROWS}
+        while connection.execute(SQL[table], given).rowcount == EXPIRED_ROWS:
+            pulse()
+    for _ in range(SWEEPS):
+        if _sweep(connection, workspace, pulse):
+            break
+
+
+def _sweep(connection: Connection, workspace: UUID, pulse: Callable[[], None]) -> bool:
+    """False if a commit got in the way."""
+    given = {"workspace": workspace, "seconds": TEXT_SECONDS}
+    row = connection.execute(SQL["cutoff"], given).fetchone()
+    if row is None:
+        return True
+    # Only this kind of cursor sends several statements with parameters.
+    psycopg.ClientCursor(connection).execute(SQL["find_garbage"], given | {"cutoff": row[0]})
+    try:
+        with connection.cursor("garbage", withhold=True) as garbage:
+            garbage.execute(SQL["children_first"])
+            while batch := garbage.fetchmany(SWEPT_TEXTS):
+                pulse()
+                if not _delete(connection, workspace, [sha for (sha,) in batch], row[0]):
+                    return False
+        return True
+    finally:
+        connection.execute(SQL["forget_garbage"])
+
+
+def _delete(connection: Connection, workspace: UUID, shas: list[bytes], cutoff: datetime) -> bool:
+    """All of them, or none if one has been touched."""
+    with connection.transaction():
+        connection.execute(SQL["hold_counter"], [workspace])
+        ((touched,),) = connection.execute(
+            SQL["delete_texts"], [workspace, shas, cutoff], prepare=False
+        )
+        if touched:
+            raise psycopg.Rollback
+    return not touched

@@ -1,0 +1,72 @@
+"""Moving old cycles from the hot log to archives. It all blocks.
+
+A cycle's hashes are checked as it is written. The file is synced and named, then recorded, and
+only recorded cycles lose their rows. So a crash at any point leaves work for the next run, and
+nothing else. No lock that a commit or a save needs is held, beyond one rename.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+from uuid import UUID
+
+from patchdiff_hub.protocol import limits
+from patchdiff_hub.protocol.archives import Audit, Damaged
+from patchdiff_hub.protocol.refusals import Json
+from patchdiff_hub.storage import archives, branches
+from patchdiff_hub.storage.archives import Filter
+from patchdiff_hub.storage.database import Connection, load_queries
+from patchdiff_hub.storage.history import hot, unsaved
+from patchdiff_hub.storage.tree import Tree
+
+SQL = load_queries(__file__)
+
+TRIMMED_ROWS = 5_000  # In one transaction.
+
+
+def compact(
+    connection: Connection, workspace: UUID, tree: Tree, keep: int, pulse: Callable[[], None]
+) -> None:
+    """Archive the completed cycles beyond the newest `keep`. `pulse` may raise to stop it."""
+    connection.execute(SQL["lock"], [workspace])
+    try:
+        due = branches.position(connection, workspace).cycle - 1 - keep
+        last = archives.latest(connection, workspace)
+        for cycle in range(last.cycle + 1, due + 1):
+            entries = hot.oldest_first(connection, workspace, Filter(since=last.last_seq))
+            checked = _checked(connection, workspace, entries, cycle, pulse)
+            try:
+                last = archives.add(connection, workspace, tree, cycle, checked)
+            except Damaged as damage:
+                raise Damaged(f"cycle {cycle}: {damage}") from None
+        trim(connection, workspace, last.last_seq, pulse)
+    finally:
+        if not connection.broken:
+            connection.execute(SQL["unlock"], [workspace])
+
+
+def trim(connection: Connection, workspace: UUID, archived: int, pulse: Callable[[], None]) -> None:
+    given = {
+        "workspace": workspace,
+        "archived": archived,
+        "shed": archived - unsaved.HELD_SEQS,
+        "discard_seconds": limits.DISCARD_SECONDS,
+        "rows": TRIMMED_ROWS,
+    }
+    after = 0
+    while after is not None and after < archived:
+        pulse()
+        ((after,),) = connection.execute(SQL["trim"], given | {"after": after}, prepare=False)
+
+
+def _checked(
+    connection: Connection,
+    workspace: UUID,
+    entries: Iterator[Json],
+    cycle: int,
+    pulse: Callable[[], None],
+) -> Iterator[Json]:
+    audit = Audit()
+    for entry in takewhile(lambda entry: entry["cycle"] == cycle, entries):
+        pulse()
+        audit.check(entry, lambda sha: hot.text(connection, workspace, sha).content)
+        yield entry
