@@ -1,0 +1,1 @@
+"""Benchmarks, each beside a peer or a baseline from the same run. See `python -m bench --help`."""
