@@ -1,0 +1,239 @@
+"""The checkout actor: it refreshes and captures one checkout, one request at a time.
+
+A request that has begun runs to its end even if its caller is cancelled.
+"""
+
+import secrets
+import sqlite3
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import trio
+
+from patchdiff_hub.actors import drafts
+from patchdiff_hub.actors.commits import Attempt, Committed
+from patchdiff_hub.actors.editing import gather_rewrites
+from patchdiff_hub.actors.supervisor import Letter
+from patchdiff_hub.actors.workspace import Workspace
+from patchdiff_hub.protocol.captures import plan_capture
+from patchdiff_hub.protocol.log import Author
+from patchdiff_hub.protocol.refusals import Json, Refusal, invalid
+from patchdiff_hub.storage import branches
+from patchdiff_hub.storage.checkouts import capture, slots
+from patchdiff_hub.storage.checkouts.capture import Capture, printable
+from patchdiff_hub.storage.checkouts.checkout import Checkout
+from patchdiff_hub.storage.checkouts.folder import EXECUTABLE, PLAIN, Blob
+from patchdiff_hub.storage.checkouts.records import Notes, Use
+from patchdiff_hub.storage.checkouts.refresh import refresh
+from patchdiff_hub.storage.checkouts.shelf import Shelf, check_id, not_found
+
+SWEEP_SECONDS = 60 * 60
+PATHS_LISTED = 50  # In each list of a reply.
+EDITS_LISTED = 200
+ADVICE = (
+    "The checkout keeps your work. Call patchdiff_checkout with this `checkout`, which puts both "
+    "sides into its files; settle them there, and capture again."
+)
+DRIFTED = "conflicts with a change on disk, so a save would be refused. This is the draft."
+
+T = TypeVar("T")
+
+_threads = trio.CapacityLimiter(4)  # Copying must leave threads for commits.
+
+
+async def tidy(home: Path) -> None:
+    """Clear away unused checkouts, for as long as the hub runs."""
+    while True:
+        await trio.to_thread.run_sync(Shelf(home).sweep, limiter=_threads)
+        await trio.sleep(SWEEP_SECONDS)
+
+
+async def check_out(home: Path, workspace: Workspace, branch: str | None, id: str | None) -> Json:
+    """Make a checkout, or refresh the one named. That keeps all work in it."""
+    session = _Session(Shelf(home), workspace, branch, id or secrets.token_hex(slots.ID_CHARS // 2))
+
+    async def work() -> Json:
+        if not id:
+            await session.add("kept")
+        await session.settle()
+        return await session.refresh(None)
+
+    return await session.in_turn(work)
+
+
+async def prepare_run(
+    home: Path, workspace: Workspace, branch: str, id: str, key: str, *, captures: bool
+) -> Json | None:
+    """Make a run's checkout exactly what a save would give. None if it holds someone's work."""
+    session = _Session(Shelf(home), workspace, branch, id)
+
+    def is_free(checkout: Checkout) -> bool:
+        notes = checkout.records.notes
+        if notes.use != "kept" and capture.holds_work(checkout, workspace.site.tree):
+            notes.use = "kept"
+            checkout.records.commit()
+        return notes.use != "kept"
+
+    async def work() -> Json | None:
+        if not slots.is_held_with(home, id, key):
+            raise Refusal("forbidden", "Only `patchdiff run` on the hub's machine may ask this.")
+        await session.add("run")
+        try:
+            if not await session.on_disk(is_free):
+                return None
+        except Refusal as refusal:
+            if refusal.code != "not_found":
+                raise
+            return None  # It is of an earlier workspace with this name.
+        return await session.refresh("capturing_run" if captures else "run")
+
+    return await session.in_turn(work)
+
+
+async def capture_from(
+    home: Path, workspace: Workspace, branch: str | None, id: str, author: Author
+) -> Committed:
+    """Commit what changed in a checkout. With no change there is no commit."""
+    session, tree = _Session(Shelf(home), workspace, branch, id), workspace.site.tree
+
+    async def work() -> Committed:
+        committed = await session.settle()
+        begun, skipped = await session.on_disk(lambda each: capture.begin(each, tree, author))
+        left = [{"path": printable(path), "reason": printable(skipped[path])} for path in skipped]
+        if begun:
+            committed = await session.commit(begun)
+        elif committed is None:
+            position = await workspace.database.run(branches.position, workspace.site.id)
+            warnings = ["There was nothing to capture."]
+            committed = Committed({"seq": position.seq, "edits": [], "warnings": warnings}, ())
+        reply = committed.reply | {"skipped": left}
+        reply = _cut(reply, edits=EDITS_LISTED, skipped=PATHS_LISTED, warnings=PATHS_LISTED)
+        return replace(committed, reply=reply)
+
+    return await session.in_turn(work)
+
+
+@dataclass
+class _Session:
+    """One request's dealings with one checkout."""
+
+    shelf: Shelf
+    workspace: Workspace
+    given_branch: str | None  # A checkout knows its own, so the caller need not name it.
+    id: str
+    branch: str = field(init=False, default="")
+
+    async def in_turn(self, work: Callable[[], Awaitable[T]]) -> T:
+        check_id(self.id)
+        return cast(T, await self.workspace.supervisor.ask(("checkout", self.id), _Actor, work))
+
+    async def add(self, use: Use) -> None:
+        site = self.workspace.site
+        notes = Notes(str(site.id), self.given_branch or "", str(site.tree.root), use)
+        await self._in_thread(lambda: self.shelf.add(self.id, notes))
+
+    async def on_disk(self, work: Callable[[Checkout], T]) -> T:
+        def opened() -> T:
+            with self.shelf.open(self.id) as checkout:
+                notes = checkout.records.notes
+                if notes.workspace != str(self.workspace.site.id):
+                    raise not_found(self.id)
+                if self.given_branch not in (None, notes.branch):
+                    raise invalid(
+                        f"The checkout {self.id} is of the branch {notes.branch!r}. Leave `branch` "
+                        "out; patchdiff_merge moves drafts between branches."
+                    )
+                self.branch = notes.branch
+                return work(checkout)
+
+        return await self._in_thread(opened)
+
+    async def settle(self) -> Committed | None:
+        """Finish a capture that a crash or a lost database interrupted."""
+        if begun := await self.on_disk(capture.unsettled):
+            try:
+                return await self.commit(begun)
+            except Refusal as refusal:
+                if _may_pass(refusal):
+                    raise
+        return None
+
+    async def commit(self, begun: Capture) -> Committed:
+        rewrites = begun.rewrites
+        attempt = Attempt(
+            begun.author,
+            lambda view: gather_rewrites(view, [rewrites], ADVICE),
+            plan_capture,
+            [each.path for each in rewrites],
+            begun.key,
+        )
+        try:
+            committed = await attempt.commit(self.workspace, self.branch)
+        except Refusal as refusal:
+            if not _may_pass(refusal):
+                failed = [rewrites[each["index"]] for each in refusal.details.get("failures", ())]
+                paths = [path for each in failed for path in (each.path, each.renamed_from) if path]
+                await self.on_disk(lambda checkout: capture.refused(checkout, paths))
+            refusal.details = _cut(refusal.details, failures=PATHS_LISTED) | {"checkout": self.id}
+            raise
+        await self.on_disk(capture.accepted)
+        return committed
+
+    async def refresh(self, run: Use | None) -> Json:
+        """For a `run`, what was changed in the checkout is dropped."""
+        drafted = await drafts.snapshot(self.workspace, self.branch)
+
+        def work(checkout: Checkout) -> Json:
+            blobs = {each.path: _blob_of(each) for each in drafted}
+            notes = checkout.records.notes
+            if run:
+                notes.use = "run"  # Until it is done, what differs here is nobody's work.
+            done = refresh(checkout, self.workspace.site.tree, blobs, discard=bool(run))
+            # A run's checkout that is refreshed by name now has an agent in it.
+            notes.use = run or "kept"
+            checkout.records.commit()
+            warnings = done.warnings + [f"{d.path} {DRIFTED}" for d in drafted if d.trouble]
+            lists = {"uncaptured": done.uncaptured, "warnings": warnings}
+            reply: Json = {"checkout": self.id, "directory": str(checkout.folder.path)}
+            reply |= {name: list(map(printable, each)) for name, each in lists.items() if each}
+            return _cut(reply, uncaptured=PATHS_LISTED, warnings=PATHS_LISTED)
+
+        return await self.on_disk(work)
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        try:
+            return await trio.to_thread.run_sync(work, limiter=_threads)
+        except (OSError, sqlite3.OperationalError) as error:
+            raise Refusal(
+                "unavailable",
+                f"The hub cannot work in {self.shelf.path / self.id}: {printable(str(error))}. "
+                "No work there is lost. Mend that, and resend the same call.",
+            ) from error
+
+
+class _Actor:
+    async def receive(self, letters: list[Letter[Callable[[], Awaitable[Any]]]]) -> None:
+        for letter in letters:
+            try:
+                letter.answer(await letter.message())
+            except Refusal as refusal:
+                letter.answer(refusal)
+
+
+def _may_pass(refusal: Refusal) -> bool:
+    return refusal.code in ("busy", "unavailable")
+
+
+def _blob_of(drafted: drafts.Drafted) -> Blob | None:
+    if drafted.file is None:
+        return None
+    return Blob.of(drafted.raw() or b"", EXECUTABLE if drafted.file.executable else PLAIN)
+
+
+def _cut(reply: Json, **most: int) -> Json:
+    for name, count in most.items():
+        if len(items := reply.get(name, ())) > count:
+            reply = reply | {name: items[:count], "truncated": True, f"{name}_total": len(items)}
+    return reply

@@ -1,0 +1,165 @@
+"""`patchdiff run`."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from patchdiff_hub.hub import options, output
+from patchdiff_hub.hub.client import HubClient
+from patchdiff_hub.protocol.limits import INTENT_CHARS
+from patchdiff_hub.protocol.refusals import Json, Refusal, SetupError
+from patchdiff_hub.storage.checkouts import slots
+from patchdiff_hub.storage.checkouts.environment import Redirection
+
+PATHS_SHOWN = 10
+FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
+PASSED_ON = (*FROM_TERMINAL, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+ELSEWHERE = (
+    "`patchdiff run` works on the hub's own machine, with the hub's home. From anywhere else, put "
+    "the drafts into a clone of your own with `patchdiff diff | git apply`, and run there."
+)
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
+@click.option("--capture", is_flag=True, help="Commit what the command changes to the drafts.")
+@options.setting("--agent", metavar="NAME", help="Who makes that commit.")
+@click.option("--intent", metavar="TEXT", help="Why. By default, the command itself.")
+@click.option("--checkout", metavar="ID", help="Run in this checkout, keeping the work in it.")
+@options.target
+def command(
+    target: options.Target,
+    words: tuple[str, ...],
+    capture: bool,
+    agent: str | None,
+    intent: str | None,
+    checkout: str | None,
+) -> None:
+    """Run a command on the drafts, in a checkout of what a save would give.
+
+    The working tree stays as it is, and the exit status is the command's.
+
+    \b
+      patchdiff run -- pytest -q
+      patchdiff run --capture --agent formatter -- ruff format
+    """
+    if target.address is None:
+        raise SetupError(ELSEWHERE)
+    client = target.client(agent)
+    if target.root is None:
+        served = ", ".join(sorted(target.roots)) or "none"
+        raise SetupError(f"The hub serves no files for {target.workspace!r}. It serves: {served}.")
+    with _checkout(target, client, checkout, capture) as (slot, ready):
+        for warning in ready.get("warnings", ()):
+            output.note(warning)
+        status = _run(words, Redirection(target.root, Path(ready["directory"])), slot)
+        if capture and status < 0:
+            output.note(f"The command was killed, so nothing is captured. {_way_on(ready)}")
+        elif capture:
+            said = intent or shlex.join(words).encode(errors="replace").decode()
+            captured = _capture(client, ready, said[:INTENT_CHARS])
+            status = status or int(not captured)
+    if status < 0:  # A shell that waits for this process must see the same end.
+        with suppress(OSError):
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    sys.exit(status if status >= 0 else 128 - status)
+
+
+@contextmanager
+def _checkout(
+    target: options.Target, client: HubClient, named: str | None, captures: bool
+) -> Iterator[tuple[slots.Slot, Json]]:
+    if named:
+        if not named.isalnum():
+            raise click.BadParameter("Give the id, not the directory.", param_hint="--checkout")
+        with slots.hold(target.home.path, named) as slot:
+            if slot is None:
+                raise SetupError(f"Another run is using the checkout {named}. Wait for it to end.")
+            yield slot, client.call("patchdiff_checkout", checkout=named)
+            return
+    place = {"workspace": target.workspace, "branch": target.branch or ""}
+    for id in slots.ids_for(str(target.root), target.branch or ""):
+        with slots.hold(target.home.path, id) as slot:
+            if slot:
+                asked = place | {"checkout": id, "key": slot.key, "captures": captures}
+                ready = client.request("POST", "/runs", json=asked).check().json()
+                if ready["checkout"]:
+                    yield slot, ready
+                    return
+    raise SetupError(
+        f"All {slots.CHECKOUTS_MAX} checkouts are in use or hold uncaptured work. Wait for a run "
+        f"to end, or delete those in {slots.shelf_of(target.home.path)} that nobody needs."
+    )
+
+
+def _run(words: tuple[str, ...], redirection: Redirection, slot: slots.Slot) -> int:
+    """The command's exit status, or the negative of the signal that ended it."""
+    start = redirection.start(Path.cwd())
+    start.mkdir(parents=True, exist_ok=True)  # It may be empty, or ignored.
+    try:
+        process = subprocess.Popen(
+            [redirection.argument(word) for word in words],
+            cwd=start,
+            env=redirection.variables(os.environ) | {"PWD": str(start)},
+            close_fds=False,  # Such as make's job server. Python's own are not inherited.
+        )
+    except OSError as error:
+        output.note(f"Cannot run {words[0]} in {start}: {error.strerror}.")
+        return 127 if isinstance(error, FileNotFoundError) else 126
+
+    def pass_on(number: int, _frame: Any) -> None:
+        # A terminal has sent it to the command as well, and a second often means "at once".
+        if number not in FROM_TERMINAL or not _in_foreground():
+            process.send_signal(number)
+
+    before = {number: signal.signal(number, pass_on) for number in PASSED_ON}
+    slot.lend(process.pid)
+    status = process.wait()
+    for number, handler in before.items():
+        signal.signal(number, handler)
+    return status
+
+
+def _in_foreground() -> bool:
+    with suppress(OSError), open(os.ctermid(), "rb", buffering=0) as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False
+
+
+def _capture(client: HubClient, ready: Json, intent: str) -> bool:
+    try:
+        reply = client.call("patchdiff_capture", checkout=ready["checkout"], intent=intent)
+    except Refusal as refusal:
+        causes = [each["message"] for each in refusal.details.get("failures", ())]
+        for cause in causes[:PATHS_SHOWN] or [refusal.message]:
+            output.note(cause.partition(" The checkout keeps")[0])
+        output.note(f"Nothing is captured [{refusal.code}]. {_way_on(ready)}")
+        if refusal.code == "conflict":
+            output.note("That first marks the conflicts in the files, for COMMAND to settle.")
+        return False
+    if paths := [edit["path"] for edit in reply["edits"]]:
+        files = output.count(reply.get("edits_total", len(paths)), "file")
+        output.note(f"Captured {files} as seq {reply['seq']}: {output.some(paths, PATHS_SHOWN)}")
+    for warning in reply["warnings"]:
+        output.note(warning)
+    for each in reply["skipped"]:
+        output.note(f"Skipped {each['path']}, which {each['reason']}.")
+    if reply["skipped"]:
+        output.note(f"What was skipped is in {ready['directory']} until the next run.")
+    return True
+
+
+def _way_on(ready: Json) -> str:
+    return (
+        f"The work is kept in {ready['directory']}. To go on from it: "
+        f"patchdiff run --checkout {ready['checkout']} --capture -- COMMAND"
+    )

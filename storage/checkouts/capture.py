@@ -1,0 +1,149 @@
+"""The checkout's half of a capture.
+
+The captured texts and a receipt key are written down before the commit is tried. If the hub dies
+before it has recorded the outcome, it sends the same commit again, and the key makes that a replay.
+"""
+
+import os
+import secrets
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from patchdiff_hub.protocol.captures import require_unmarked, rewrites_between
+from patchdiff_hub.protocol.edits.rewrites import Rewrite
+from patchdiff_hub.protocol.encoding import decode
+from patchdiff_hub.protocol.files import File, Text
+from patchdiff_hub.protocol.limits import FILE_BYTES, MIB
+from patchdiff_hub.protocol.log import Author
+from patchdiff_hub.protocol.refusals import Refusal
+from patchdiff_hub.storage.checkouts.checkout import Checkout
+from patchdiff_hub.storage.checkouts.folder import EXECUTABLE, LINK, Blob, settled_fingerprint
+from patchdiff_hub.storage.checkouts.records import Record
+from patchdiff_hub.storage.checkouts.survey import Survey, directories_of, survey
+from patchdiff_hub.storage.tree import Tree
+
+CAPTURE_FILES = 10_000  # A formatter's pass over a large repository, but not a build's output.
+CAPTURE_BYTES = 64 * MIB  # All that one commit may hold.
+
+IGNORED = "is ignored by git"
+NOT_TEXT = f"is not UTF-8 text of at most {FILE_BYTES // MIB} MiB"
+
+
+@dataclass(frozen=True)
+class Capture:
+    key: bytes
+    author: Author
+    rewrites: list[Rewrite]
+
+
+def begin(checkout: Checkout, tree: Tree, author: Author) -> tuple[Capture | None, dict[str, str]]:
+    """What there is to commit, and the reason for each path that is left out."""
+    records, found = checkout.records, survey(checkout, tree)
+    skipped = dict(found.closed)
+    size = 0
+    for count, (path, blob, own) in enumerate(_takeable(checkout, tree, found, skipped)):
+        size += len(blob.raw or b"") if blob else 0
+        if count == CAPTURE_FILES or size > CAPTURE_BYTES:
+            raise Refusal(
+                "too_large",
+                f"A capture takes at most {CAPTURE_FILES:,} files and {CAPTURE_BYTES // MIB} MiB, "
+                f"and {checkout.folder.path} has more, such as {path}. Delete or ignore what was "
+                "generated, or move some of it aside and capture in parts.",
+            )
+        if blob:
+            records.keep(blob)
+        records.intend(path, blob and Record(blob.mode, blob.digest, None, own))
+    if records.intended():
+        records.notes.capture = {"key": secrets.token_hex(16), "author": asdict(author)}
+    capture = unsettled(checkout)
+    for rewrite in capture.rewrites if capture else ():
+        require_unmarked(rewrite)
+    records.commit()
+    return capture, dict(sorted(skipped.items())) | dict.fromkeys(sorted(found.ignored), IGNORED)
+
+
+def unsettled(checkout: Checkout) -> Capture | None:
+    """The capture that was begun, if its outcome has not been recorded."""
+    records = checkout.records
+    if not (begun := records.notes.capture):
+        return None
+    before, after = {}, {}
+    for path, record in records.intended():
+        if path in records.files:
+            before[path] = _file(path, records.blob(records.files[path]))
+        if record:
+            after[path] = _file(path, records.blob(record))
+    rewrites = rewrites_between(before, after)
+    return Capture(bytes.fromhex(begun["key"]), Author(**begun["author"]), rewrites)
+
+
+def accepted(checkout: Checkout) -> None:
+    """The captured texts are now the bases."""
+    checkout.records.notes.conflicts = []
+    checkout.records.adopt(checkout.records.intended())
+
+
+def refused(checkout: Checkout, conflicts: list[str]) -> None:
+    """The bases stay, and no later run may take this checkout over."""
+    checkout.records.notes.use = "kept"
+    checkout.records.notes.conflicts = conflicts
+    checkout.records.adopt([])
+
+
+def holds_work(checkout: Checkout, tree: Tree) -> bool:
+    notes = checkout.records.notes
+    if notes.use == "run":
+        return False
+    found = survey(checkout, tree)
+    if notes.use == "kept":
+        return bool(notes.capture or found.paths)
+    return bool(notes.capture or any(_takeable(checkout, tree, found, {})))
+
+
+def _takeable(
+    checkout: Checkout, tree: Tree, found: Survey, skipped: dict[str, str]
+) -> Iterator[tuple[str, Blob | None, int | None]]:
+    """Each change that a commit can hold, with the file's fingerprint. The rest go to `skipped`."""
+    records = checkout.records
+    for path in sorted([*found.changed, *found.missing]):
+        if found.closed and not found.closed.keys().isdisjoint(directories_of([path])):
+            continue
+        record, status = records.files.get(path), found.changed.get(path)
+        own = settled_fingerprint(status) if status else None
+        blob = checkout.folder.read(path, status) if status else None
+        if status and blob is None:
+            skipped[path] = "is not a regular file that can be read"
+        elif reason := _obstacle(tree, path, record and records.blob(record), blob):
+            skipped[path] = reason
+        else:
+            yield path, blob, own
+
+
+def _obstacle(tree: Tree, path: str, base: Blob | None, new: Blob | None) -> str | None:
+    sides = [side for side in (base, new) if side]
+    if any(side.mode == LINK for side in sides):
+        return "is or was a symlink"
+    try:
+        if tree.resolve(path) != path:
+            return "leads through a symlink in the root"
+    except Refusal as refusal:
+        return refusal.message.removeprefix(f"{path} ").partition(", so the hub")[0]
+    if any(side.raw is None for side in sides):
+        return NOT_TEXT
+    try:
+        files = [_file(path, side) for side in sides]
+    except Refusal:
+        return NOT_TEXT
+    if base and new and files[0] == files[1]:
+        return "differs only in line endings or byte order mark, which a save keeps as they are"
+    return None
+
+
+def _file(path: str, blob: Blob) -> File:
+    assert blob.raw is not None
+    return File(Text.of(decode(path, blob.raw), path), blob.mode == EXECUTABLE)
+
+
+def printable(text: str) -> str:
+    """A name that is not UTF-8 cannot go into a reply as it is."""
+    return os.fsencode(text).decode(errors="backslashreplace")

@@ -1,0 +1,51 @@
+"""Aiming a command at a checkout, where the caller's shell aims it at the root."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH", "MYPYPATH", "VIRTUAL_ENV", "PYTHONHOME")
+# Git sets these for its hooks, and they would lead to the root's repository.
+GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+@dataclass(frozen=True)
+class Redirection:
+    root: Path
+    directory: Path
+
+    def path(self, given: str) -> str:
+        """The checkout's match for an absolute path in the root. Anything else stays as it is."""
+        if os.path.isabs(given) and (path := Path(os.path.normpath(given))).is_relative_to(
+            self.root
+        ):
+            inside = path.relative_to(self.root)
+            if inside.parts[:1] != (".git",) and os.path.lexists(self.directory / inside):
+                return str(self.directory / inside)
+        return given
+
+    def argument(self, given: str) -> str:
+        option, equals, value = given.partition("=")
+        return option + equals + self.path(value) if option.startswith("-") else self.path(given)
+
+    def start(self, here: Path) -> Path:
+        """The directory that matches the caller's."""
+        for top in (self.directory, self.root):
+            if here.is_relative_to(top):
+                return self.directory / here.relative_to(top)
+        return self.directory
+
+    def variables(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        variables = {name: inherited[name] for name in inherited if name not in GIT_LOCATIONS}
+        for name in variables.keys() & SEARCH_PATHS:
+            variables[name] = os.pathsep.join(map(self.path, variables[name].split(os.pathsep)))
+        for name, first in (
+            ("PYTHONPATH", Path(__file__).with_name("pythonpath")),
+            ("GIT_CEILING_DIRECTORIES", self.directory.parent),
+        ):
+            variables[name] = os.pathsep.join(filter(None, [str(first), variables.get(name)]))
+        return variables | {
+            "PATCHDIFF_RUN_ROOT": str(self.root),
+            "PATCHDIFF_RUN_DIRECTORY": str(self.directory),
+        }

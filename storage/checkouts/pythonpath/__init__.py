@@ -1,0 +1,1 @@
+"""`patchdiff run` puts this directory on the PYTHONPATH of its command."""

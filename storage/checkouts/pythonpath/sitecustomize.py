@@ -1,0 +1,45 @@
+"""Point editable installs of the root at the checkout, in whichever Python a run starts.
+
+A virtual environment inside the root is redirected on disk. This serves those that lie elsewhere,
+as Poetry's and conda's do. It runs in the user's interpreter, so it keeps to old syntax.
+"""
+
+import os
+import sys
+
+
+def _redirect(root: str, directory: str) -> None:
+    def moved(path: str) -> str:
+        outside = not (path + "/").startswith(root + "/") or path.startswith(directory)
+        if outside or (sys.prefix.startswith(root + "/") and path.startswith(sys.prefix + "/")):
+            return path
+        return directory + path[len(root) :]
+
+    sys.path[:] = map(moved, sys.path)
+    tables = [getattr(finder, "_redirections", {}) for finder in sys.meta_path]  # Hatch, PDM.
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__editable___"):  # Setuptools.
+            tables.append(getattr(module, "MAPPING", {}))
+            for paths in getattr(module, "NAMESPACES", {}).values():
+                paths[:] = map(moved, paths)
+    for table in tables:
+        table.update({name: moved(str(path)) for name, path in table.items()})
+
+
+def _run_the_shadowed_one() -> None:
+    here = os.path.dirname(__file__)
+    sys.path[:] = [path for path in sys.path if path != here]
+    this = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ImportError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, this)
+
+
+if __name__ == "sitecustomize":
+    if "PATCHDIFF_RUN_ROOT" in os.environ:
+        _redirect(os.environ["PATCHDIFF_RUN_ROOT"], os.environ["PATCHDIFF_RUN_DIRECTORY"])
+    _run_the_shadowed_one()

@@ -1,0 +1,105 @@
+"""What a checkout remembers, in an SQLite file of its own.
+
+A checkout can outlive the hub's stored versions and any state of the root, so it keeps the base of
+every text file. A change is first written down as intended, then made, then adopted: after a crash
+the intention tells a file that the hub wrote from one that holds someone's work.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from patchdiff_hub.protocol.refusals import Json
+from patchdiff_hub.storage.checkouts.folder import LINK, Blob
+from patchdiff_hub.storage.database import load_queries
+
+SQL = {name: query.decode() for name, query in load_queries(__file__).items()}
+
+# What becomes of changes made in a checkout. A plain run's are dropped. A capturing run's are kept
+# if a capture could take them. In an agent's own checkout all are kept.
+Use = Literal["run", "capturing_run", "kept"]
+
+
+class Record(NamedTuple):
+    mode: int
+    digest: bytes
+    source: int | None  # The fingerprint of the root's file, if that has this content.
+    own: int | None  # The fingerprint of the checkout's file, if that has this content.
+
+    def matches(self, blob: Blob | None) -> bool:
+        return blob is not None and (self.mode, self.digest) == (blob.mode, blob.digest)
+
+
+Intention = tuple[str, Record | None]
+
+
+@dataclass
+class Notes:
+    workspace: str  # Its id, since a name can pass to another root.
+    branch: str
+    root: str
+    use: Use
+    latest_second: int = 0  # No mtime that a file here has had is later.
+    capture: Json | None = None  # The key and author of a capture whose outcome is not recorded.
+    conflicts: list[str] = field(default_factory=list)  # Paths that the next refresh marks up.
+    mirrors: dict[str, str] = field(default_factory=dict)  # Digests of dependencies and of `.git`.
+
+
+class Records:
+    """Nothing lasts until `commit`."""
+
+    def __init__(self, path: Path, first_notes: Notes | None = None) -> None:
+        self._db = sqlite3.connect(path)
+        if first_notes:
+            self._db.executescript(f"BEGIN; {SQL['create']}")
+            self.notes = first_notes
+            self.commit()
+        else:
+            self.notes = Notes(**json.loads(self._db.execute(SQL["notes"]).fetchone()[0]))
+
+    def commit(self) -> None:
+        self._db.execute(SQL["set_notes"], [json.dumps(asdict(self.notes))])
+        self._db.commit()
+
+    def close(self) -> None:
+        self._db.close()
+
+    @cached_property
+    def files(self) -> dict[str, Record]:
+        return {row[0]: Record._make(row[1:]) for row in self._db.execute(SQL["files"])}
+
+    def set(self, path: str, record: Record | None) -> None:
+        if record:
+            self.files[path] = record
+            self._db.execute(SQL["set_file"], (path, *record))
+        elif self.files.pop(path, None):
+            self._db.execute(SQL["drop_file"], [path])
+
+    def blob(self, record: Record) -> Blob:
+        """Its `raw` is None where the file is no text."""
+        row = self._db.execute(SQL["base"], [record.digest]).fetchone()
+        return Blob(record.mode, record.digest, row and row[0])
+
+    def keep(self, blob: Blob) -> None:
+        if blob.mode != LINK and blob.raw is not None and b"\0" not in blob.raw:
+            self._db.execute(SQL["keep_base"], (blob.digest, blob.raw))
+
+    def intend(self, path: str, record: Record | None) -> None:
+        self._db.execute(SQL["intend"], (path, *(record or [None] * len(Record._fields))))
+
+    def intended(self) -> list[Intention]:
+        rows = self._db.execute(SQL["intended"])
+        return [(row[0], Record._make(row[1:]) if row[2] else None) for row in rows]
+
+    def adopt(self, done: Iterable[Intention]) -> None:
+        """Commit these intentions as facts, and forget the others."""
+        for path, record in done:
+            self.set(path, record)
+        self._db.execute(SQL["drop_intended"])
+        self._db.execute(SQL["drop_unused_bases"])
+        self.notes.capture = None
+        self.commit()

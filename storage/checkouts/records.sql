@@ -1,0 +1,43 @@
+-- name: create
+CREATE TABLE notes (notes TEXT NOT NULL);
+-- What each file was when it was handed out or last captured.
+CREATE TABLE files (
+    path TEXT PRIMARY KEY, mode INTEGER, digest BLOB, source INTEGER, own INTEGER
+) WITHOUT ROWID;
+-- What `files` becomes if the refresh or capture under way takes effect. No digest: no file.
+CREATE TABLE intended (path TEXT, mode INTEGER, digest BLOB, source INTEGER, own INTEGER);
+CREATE TABLE bases (digest BLOB PRIMARY KEY, raw BLOB NOT NULL);
+INSERT INTO notes VALUES ('');
+
+-- name: notes
+SELECT notes FROM notes
+
+-- name: set_notes
+UPDATE notes SET notes = ?
+
+-- name: files
+SELECT path, mode, digest, source, own FROM files
+
+-- name: set_file
+INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)
+
+-- name: drop_file
+DELETE FROM files WHERE path = ?
+
+-- name: intended
+SELECT path, mode, digest, source, own FROM intended ORDER BY rowid
+
+-- name: intend
+INSERT INTO intended VALUES (?, ?, ?, ?, ?)
+
+-- name: drop_intended
+DELETE FROM intended
+
+-- name: base
+SELECT raw FROM bases WHERE digest = ?
+
+-- name: keep_base
+INSERT OR IGNORE INTO bases VALUES (?, ?)
+
+-- name: drop_unused_bases
+DELETE FROM bases WHERE digest NOT IN (SELECT digest FROM files)

@@ -1,0 +1,227 @@
+"""Bringing a checkout up to date, by what changed.
+
+A file that holds uncaptured work is only ever replaced by a merge that contains that work. Where
+that cannot be done, the file stays as it is with its old base, so a capture still sees both sides.
+"""
+
+import os
+import stat
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from patchdiff_hub.protocol.captures import with_markers
+from patchdiff_hub.protocol.encoding import decode, encode
+from patchdiff_hub.protocol.merge import Merged, merge
+from patchdiff_hub.protocol.refusals import Refusal
+from patchdiff_hub.storage.checkouts import dependencies, history
+from patchdiff_hub.storage.checkouts.checkout import Checkout
+from patchdiff_hub.storage.checkouts.folder import LINK, Blob, create, fingerprint
+from patchdiff_hub.storage.checkouts.records import Intention, Record
+from patchdiff_hub.storage.checkouts.sources import Sources
+from patchdiff_hub.storage.checkouts.survey import Survey, survey
+from patchdiff_hub.storage.tree import Tree
+from patchdiff_hub.storage.tree.stamps import SECOND_NS
+
+BEHIND = "was also changed by others, and is left as you have it. A capture merges the two."
+MARKED = "has conflict markers. Settle those lines, then capture."
+RESTORED = "is back, since others changed it. Delete it again if you still mean to."
+ORPHANED = "was deleted or renamed by others. Delete it, or a capture creates it anew."
+
+
+@dataclass
+class Refreshed:
+    uncaptured: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class _Step(NamedTuple):
+    """Its number in the plan names its file in the staging directory."""
+
+    path: str
+    record: Record | None  # None removes the file.
+    expected: int | None  # The fingerprint of what it replaces.
+    exact: bool  # Whether the staged file is the record's content, and not a merge.
+
+
+def refresh(
+    checkout: Checkout, tree: Tree, drafts: Mapping[str, Blob | None], *, discard: bool
+) -> Refreshed:
+    """With `discard`, what was changed in the checkout is undone, ignored files apart."""
+    sources = Sources(tree, drafts, checkout.folder.path)
+    found = survey(checkout, tree)
+    result = _Refresher(checkout, sources, found, discard).run()
+    if discard and any(path.endswith(".gitignore") for path in found.paths):
+        # The rules that were just undone may have hidden other changes.
+        _Refresher(checkout, sources, survey(checkout, tree), discard).run()
+    dependencies.mirror(checkout, tree, sources)
+    history.mirror(checkout, tree, discard=discard)
+    checkout.records.commit()
+    return result
+
+
+class _Refresher:
+    def __init__(self, checkout: Checkout, sources: Sources, found: Survey, discard: bool) -> None:
+        self._checkout, self._folder, self._records = checkout, checkout.folder, checkout.records
+        self._sources, self._found, self._discard = sources, found, discard
+        self._staging = str(checkout.staging)
+        self._steps: list[_Step] = []
+        self._result = Refreshed()
+        self._now = time.time_ns()
+        self._latest_second = self._records.notes.latest_second
+
+    def run(self) -> Refreshed:
+        records, found = self._records, self._found
+        self._checkout.clear_staging()
+        touched = found.paths
+        if self._discard:
+            for path in touched:
+                self._undo(path)
+            touched = set()
+        for path in sorted(records.files.keys() - self._sources.paths - touched):
+            self._stage(path, None, None, records.files[path].own)
+        for path in self._sources.paths - touched:
+            self._update(path)
+        for path in touched - found.closed.keys():
+            self._reconcile(path)
+        records.notes.conflicts = []
+        if self._steps:
+            records.commit()
+            records.adopt([done for n in range(len(self._steps)) if (done := self._take(n))])
+        self._result.uncaptured = sorted(touched)
+        return self._result
+
+    def _undo(self, path: str) -> None:
+        if status := self._found.changed.get(path):
+            self._latest_second = max(self._latest_second, status.st_mtime_ns // SECOND_NS)
+        self._folder.remove(path)
+        self._folder.remove_empty_parents(path)
+        if path in self._records.files:
+            self._records.set(path, None)
+
+    def _update(self, path: str) -> None:
+        """For a path with no work in it."""
+        record, source = self._records.files.get(path), self._sources.fingerprint(path)
+        if record and source is not None and record.source == source:
+            return
+        wanted = self._sources.read(path)
+        if record and record.matches(wanted):
+            if record.source != source:
+                self._records.set(path, record._replace(source=source))
+        elif wanted or record:
+            self._stage(path, wanted, source, record.own if record else None)
+
+    def _reconcile(self, path: str) -> None:
+        """For a path that was edited, created or deleted in the checkout."""
+        record, present = self._records.files.get(path), self._sources.read(path)
+        if record.matches(present) if record else present is None:
+            return
+        status = self._found.changed.get(path)
+        own = self._folder.read(path, status) if status else None
+        refused = path in self._records.notes.conflicts
+        if own == present:
+            self._rebase(path, present)
+        elif own and present and status:
+            base = self._records.blob(record) if record else Blob.of(b"", present.mode)
+            self._merge(path, base, present, own, fingerprint(status))
+        elif refused and present:
+            self._stage(path, present, None, None)
+            self._warn(path, RESTORED)
+        elif refused:
+            self._rebase(path, None)
+            self._warn(path, ORPHANED)
+        else:
+            self._warn(path, BEHIND)
+
+    def _merge(self, path: str, base: Blob, present: Blob, own: Blob, expected: int) -> None:
+        texts = [text for each in (base, present, own) if (text := _text(path, each)) is not None]
+        if len(texts) < 3:
+            return self._warn(path, "was also changed by others, and cannot be merged as text.")
+        outcome = merge(path, *texts) if path in self._records.files else None
+        if isinstance(outcome, Merged):
+            text = outcome.text
+        elif path in self._records.notes.conflicts:
+            text = with_markers(path, *texts)
+            self._warn(path, MARKED if text != texts[2] else "is merged. Check it, then capture.")
+        else:
+            return self._warn(path, BEHIND)
+        mode = present.mode if own.mode == base.mode else own.mode
+        return self._stage(path, present, None, expected, Blob.of(encode(text, own.raw), mode))
+
+    def _rebase(self, path: str, base: Blob | None) -> None:
+        if base:
+            self._records.keep(base)
+        if base or path in self._records.files:
+            self._records.set(path, base and Record(base.mode, base.digest, None, None))
+
+    def _warn(self, path: str, what: str) -> None:
+        self._result.warnings.append(f"{path} {what}")
+
+    def _stage(
+        self,
+        path: str,
+        base: Blob | None,
+        source: int | None,
+        expected: int | None,
+        merged: Blob | None = None,
+    ) -> None:
+        staged, content = f"{self._staging}/{len(self._steps)}", merged or base
+        if content is None:
+            create(staged, b"", 0o600)
+        elif content.raw is None:
+            self._sources.copy(path, staged, content.mode)
+        else:
+            create(staged, content.raw, content.mode)
+        if base:
+            self._records.keep(base)
+        record = base and Record(base.mode, base.digest, source, None)
+        self._records.intend(path, record)
+        self._steps.append(_Step(path, record, expected, exact=not merged))
+
+    def _take(self, number: int) -> Intention | None:
+        """Make one step, unless someone has written there since the survey."""
+        path, record, expected, exact = self._steps[number]
+        staged, there = f"{self._staging}/{number}", self._folder.status(path)
+        if there and fingerprint(there) != expected and not self._may_replace(path, there):
+            self._warn(path, BEHIND)
+            return None
+        # Python and its like compare whole seconds, and would take a stale cache for a fresh one.
+        second = there.st_mtime_ns // SECOND_NS if there else self._latest_second
+        mtime = max(self._now, (second + 1) * SECOND_NS)
+        notes = self._records.notes
+        notes.latest_second = max(notes.latest_second, mtime // SECOND_NS if record else second)
+        if there and (record is None or stat.S_ISDIR(there.st_mode)):
+            self._folder.remove(path)
+        if record is None:
+            os.unlink(staged)
+            self._folder.remove_empty_parents(path)
+            return path, None
+        os.utime(staged, ns=(mtime, mtime), follow_symlinks=False)
+        try:
+            with self._folder.parent(path, make=True) as (directory, name):
+                os.rename(staged, name, dst_dir_fd=directory)
+                status = os.lstat(name, dir_fd=directory)
+        except NotADirectoryError:
+            self._warn(path, "is missing, since a file or a symlink stands in for its directory.")
+            return None
+        untouched = exact and status.st_mtime_ns == mtime
+        return path, record._replace(own=fingerprint(status) if untouched else None)
+
+    def _may_replace(self, path: str, there: os.stat_result) -> bool:
+        if self._discard:
+            return True
+        if stat.S_ISDIR(there.st_mode):
+            with suppress(OSError), self._folder.parent(path) as (directory, name):
+                os.rmdir(name, dir_fd=directory)
+                return True
+        record = self._records.files.get(path)
+        return record is not None and record.matches(self._folder.read(path, there))
+
+
+def _text(path: str, blob: Blob) -> str | None:
+    with suppress(Refusal):
+        if blob.raw is not None and blob.mode != LINK:
+            return decode(path, blob.raw)
+    return None

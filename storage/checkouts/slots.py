@@ -1,0 +1,81 @@
+"""Which checkout a run gets. The run holds a lock on it, which ends however the run ends.
+
+A workspace's branch has a fixed series of ids, and a run takes the first that is free. So one run
+after another finds its caches warm, and runs at the same time get a checkout each.
+"""
+
+import fcntl
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import IO
+
+CHECKOUTS_MAX = 64  # For one hub. Each is a copy of a root, and its builds.
+ID_CHARS = 12
+
+
+def shelf_of(home: Path) -> Path:
+    return home / "checkouts"
+
+
+def ids_for(workspace: str, branch: str) -> Iterator[str]:
+    for number in range(CHECKOUTS_MAX):
+        yield sha256(ascii((workspace, branch, number)).encode()).hexdigest()[:ID_CHARS]
+
+
+class Slot:
+    """A held lock. Its file has the key that shows the hub who holds it, then the command's pid."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self.key = secrets.token_hex(16)
+        self._file = file
+        file.truncate(0)
+        print(self.key, file=file, flush=True)
+
+    def lend(self, pid: int) -> None:
+        """Keep the checkout taken while that process lives, should this one be killed."""
+        print(pid, file=self._file, flush=True)
+
+
+@contextmanager
+def hold(home: Path, id: str) -> Iterator[Slot | None]:
+    """None if another run has that checkout."""
+    path = _lock_file(home, id)
+    shelf_of(home).mkdir(mode=0o700, exist_ok=True)
+    with open(path, "a+", encoding="ascii") as file:
+        if not _lock(file, path) or _is_lent(path):
+            yield None
+            return
+        try:
+            yield Slot(file)
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def is_held_with(home: Path, id: str, key: str) -> bool:
+    with suppress(FileNotFoundError):
+        return _lock_file(home, id).read_text().split()[:1] == [key]
+    return False
+
+
+def _lock_file(home: Path, id: str) -> Path:
+    return shelf_of(home) / f"{id}.lock"
+
+
+def _lock(file: IO[str], path: Path) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except (BlockingIOError, FileNotFoundError):
+        return False
+
+
+def _is_lent(path: Path) -> bool:
+    for pid in path.read_text().split()[1:]:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(int(pid), 0)
+            return True
+    return False

@@ -1,0 +1,92 @@
+import re
+import signal
+import subprocess
+
+from support.edits import agents, replace
+from support.hubs import PATCHDIFF, environment
+
+
+def shell(project, script, *options, **more):
+    return project.cli("run", *options, "--", "sh", "-c", script, **more)
+
+
+def start(project, script, *options):
+    """A run that has printed its first line, which is returned too."""
+    process = subprocess.Popen(
+        [PATCHDIFF, "run", *options, "--", "sh", "-c", script],
+        cwd=project.path,
+        env=environment(PATCHDIFF_HOME=project.hub.home),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    return process, process.stdout.readline()
+
+
+def test_input_output_and_status_pass_through(repo):
+    project = repo({"sub/a.txt": "a\n"})
+    agents(project)[0].edit(replace("sub/a.txt", "a", "draft"))
+    done = shell(
+        project, "cat - a.txt; echo no >&2; exit 7", cwd=project.path / "sub", input="in\n"
+    )
+    assert (done.stdout, done.stderr, done.returncode) == ("in\ndraft\n", "no\n", 7)
+    assert project.cli("run", "cat", project.path / "sub/a.txt").stdout == "draft\n"
+    assert project.cli("run", "no-such-program").returncode == 127
+
+
+def test_a_run_leaves_only_its_caches_to_the_next(repo):
+    project = repo({"a.txt": "a\n", "dir/b.txt": "b\n", ".gitignore": "cache\n"})
+    damage = "echo warm > cache; echo x > a.txt; rm -r dir; echo x > dir; echo x > new; git add -A"
+    assert shell(project, f"{damage}; echo hid >> .gitignore; echo x > hid").returncode == 0
+    done = shell(project, "cat cache a.txt dir/b.txt; git status --short; ls")
+    assert done.stdout == "warm\na\nb\na.txt\ncache\ndir\n"
+    assert project.git("status", "--short", "--ignored") == ""
+    assert not agents(project)[0].drafts()
+
+
+def test_two_runs_at_once_do_not_disturb_each_other(repo):
+    project = repo({"a.txt": "a\n"})
+    first, _ = start(project, "echo first > a.txt; echo ready; read _; cat a.txt")
+    assert shell(project, "cat a.txt; echo second > a.txt").stdout == "a\n"
+    assert first.communicate("\n")[0] == "first\n"
+
+
+def test_a_signal_reaches_the_command_and_its_work_is_kept(repo):
+    project = repo({"a.txt": "a\n"})
+    process, _ = start(project, "echo half > a.txt; echo ready; exec sleep 60", "--capture")
+    process.terminate()
+    id = re.search(r"--checkout (\w+)", process.communicate()[1])[1]
+    assert process.returncode == -signal.SIGTERM
+    assert shell(project, "cat a.txt").stdout == "a\n"
+    assert shell(project, "true", "--capture", "--checkout", id).returncode == 0
+    assert agents(project)[0].text("a.txt") == "half\n"
+
+
+def test_a_refused_capture_says_how_to_go_on(repo):
+    project = repo({"a.txt": "a\n"})
+    _, bob = agents(project)
+    process, _ = start(project, "echo mine > a.txt; echo ready; read _", "--capture")
+    bob.edit(replace("a.txt", "a", "theirs"))
+    advice = re.search(r"patchdiff (run .*) COMMAND", process.communicate("\n")[1])[1]
+    assert process.returncode == 1
+    settle = "grep -v '^[<=>]' a.txt > settled; mv settled a.txt"
+    assert project.cli(*advice.split(), "sh", "-c", settle).returncode == 0
+    assert bob.text("a.txt") == "mine\ntheirs\n"
+
+
+def test_a_formatter_that_exits_with_1_is_still_captured(repo):
+    project = repo({"a.txt": "a\n"})
+    done = shell(project, "echo A > a.txt; exit 1", "--capture", "--agent", "fmt")
+    assert (done.returncode, done.stderr) == (1, "Captured 1 file as seq 1: a.txt\n")
+    assert agents(project)[0].drafts()["a.txt"]["agents"] == ["fmt"]
+    assert project.read("a.txt") == "a\n"
+
+
+def test_another_machine_is_told_to_apply_the_diff(repo, hub, tmp_path):
+    project = repo()
+    done = shell(project, "true", "--url", hub.url, "--home", tmp_path / "elsewhere")
+    assert done.returncode == 1
+    assert "patchdiff diff | git apply" in done.stderr
+    asked = {"workspace": project.name, "checkout": "0" * 12, "key": "guess"}
+    assert hub.client().request("POST", "/runs", json=asked).status == 403
