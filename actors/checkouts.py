@@ -3,6 +3,7 @@
 A request that has begun runs to its end even if its caller is cancelled.
 """
 
+import logging
 import secrets
 import sqlite3
 from collections.abc import Awaitable, Callable
@@ -40,13 +41,17 @@ DRIFTED = "conflicts with a change on disk, so a save would be refused. This is 
 
 T = TypeVar("T")
 
+log = logging.getLogger(__name__)
 _threads = trio.CapacityLimiter(4)  # Copying must leave threads for commits.
 
 
 async def tidy(home: Path) -> None:
     """Clear away unused checkouts, for as long as the hub runs."""
     while True:
-        await trio.to_thread.run_sync(Shelf(home).sweep, limiter=_threads)
+        try:
+            await trio.to_thread.run_sync(Shelf(home).sweep, limiter=_threads)
+        except Exception:
+            log.exception("Unused checkouts could not be cleared away")
         await trio.sleep(SWEEP_SECONDS)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import trio
 
+from patchdiff_hub.actors import checkouts
 from patchdiff_hub.actors.engine import Engine
 from patchdiff_hub.actors.listener import Listener
 from patchdiff_hub.actors.supervisor import Supervisor
@@ -57,6 +58,7 @@ async def open_hub(settings: Settings, roots: Sequence[Path]) -> AsyncIterator[H
         engine = Engine(nursery, supervisor, database, for_commits, settings.keep_cycles)
         hub = Hub(settings, database, supervisor, Listener(database), engine)
         await nursery.start(hub.listener.run)
+        nursery.start_soon(checkouts.tidy, settings.home)
         for root in roots:
             await hub.add_root(root)
         yield hub

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import product
+from operator import itemgetter
 from posixpath import basename
 
 from rapidfuzz.distance import Indel
@@ -79,7 +80,7 @@ def plan_capture(request: RewriteRequest) -> Proposal | Refused:
     own = {each.path: each.new.text for each in rewrites if each.new}
     edits = [
         edit | {"version": version_of(path, own[path])} if (path := edit["path"]) in own else edit
-        for edit in decision.reply["edits"]
+        for edit in sorted(decision.reply["edits"], key=itemgetter("path"))
     ]
     near = {change.path: change.after.text for change in decision.changes if change.after}
     handed_out = [(text, near.get(path)) for path, text in own.items()]

@@ -60,7 +60,8 @@ def command(
     with _checkout(target, client, checkout, capture) as (slot, ready):
         for warning in ready.get("warnings", ()):
             output.note(warning)
-        status = _run(words, Redirection(target.root, Path(ready["directory"])), slot)
+        redirection = Redirection(target.root, Path(ready["directory"]))
+        status = _run(words, redirection, _settings(target, agent), slot)
         if capture and status < 0:
             output.note(f"The command was killed, so nothing is captured. {_way_on(ready)}")
         elif capture:
@@ -101,7 +102,21 @@ def _checkout(
     )
 
 
-def _run(words: tuple[str, ...], redirection: Redirection, slot: slots.Slot) -> int:
+def _settings(target: options.Target, agent: str | None) -> dict[str, str]:
+    """A bridge or a command started in the checkout must not take that for a root of its own."""
+    settings = {
+        "PATCHDIFF_HOME": target.home.path,
+        "PATCHDIFF_WORKSPACE_ROOT": target.root,
+        "PATCHDIFF_WORKSPACE": target.workspace,
+        "PATCHDIFF_BRANCH": target.branch,
+        "PATCHDIFF_AGENT": agent,
+    }
+    return {name: str(value) for name, value in settings.items() if value}
+
+
+def _run(
+    words: tuple[str, ...], redirection: Redirection, settings: dict[str, str], slot: slots.Slot
+) -> int:
     """The command's exit status, or the negative of the signal that ended it."""
     start = redirection.start(Path.cwd())
     start.mkdir(parents=True, exist_ok=True)  # It may be empty, or ignored.
@@ -109,7 +124,7 @@ def _run(words: tuple[str, ...], redirection: Redirection, slot: slots.Slot) -> 
         process = subprocess.Popen(
             [redirection.argument(word) for word in words],
             cwd=start,
-            env=redirection.variables(os.environ) | {"PWD": str(start)},
+            env=redirection.variables(os.environ) | settings | {"PWD": str(start)},
             close_fds=False,  # Such as make's job server. Python's own are not inherited.
         )
     except OSError as error:

@@ -128,6 +128,8 @@ def _obstacle(tree: Tree, path: str, base: Blob | None, new: Blob | None) -> str
             return "leads through a symlink in the root"
     except Refusal as refusal:
         return refusal.message.removeprefix(f"{path} ").partition(", so the hub")[0]
+    if new and (tree.root / path).is_dir():
+        return "is a directory in the root. Save that one's deletion, then capture again"
     if any(side.raw is None for side in sides):
         return NOT_TEXT
     try:

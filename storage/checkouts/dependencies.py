@@ -35,7 +35,7 @@ FOLDERS = frozenset({"node_modules", ".venv", "venv", "vendor", "bower_component
 # Each checkout has its own, since they describe the project's code.
 CACHES = frozenset({"__pycache__", ".cache", ".vite", ".vite-temp", ".vitest", ".tmp"})
 
-# Paths within a dependency folder: the directories to go into, and the files that may name the root.
+# Within a dependency folder: the directories to go into, and the files that may name the root.
 _ENTERED = re.compile(r"\.bin|@[^/]+|bin|lib(64)?(/(python|pypy)[^/]*(/site-packages)?)?")
 _REDIRECTED = re.compile(
     r"\.?bin/[^/]+|.*/site-packages/(.*\.(pth|egg-link)|_+editable.*\.py|.*\.dist-info/.*)"
@@ -77,7 +77,7 @@ def _dependency_folders(tree: Tree, sources: Sources) -> Iterator[str]:
 def _is_ignored(tree: Tree, path: str) -> bool:
     *above, name = path.split("/")
     try:
-        scope = tree._scope()
+        scope = tree.scope()
         for each in above:
             scope = scope.enter(each)
         # A virtual environment may ignore itself, by a `.gitignore` of its own.

@@ -6,8 +6,9 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import file_digest, sha256
+from io import BufferedReader
 from pathlib import Path
-from typing import IO, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from patchdiff_hub.protocol.limits import FILE_BYTES
 from patchdiff_hub.storage.tree.stamps import stamp_of
@@ -69,7 +70,7 @@ class Folder:
             return None
 
     @contextmanager
-    def open(self, path: str) -> Iterator[IO[bytes]]:
+    def open(self, path: str) -> Iterator[BufferedReader]:
         with self.parent(path) as (directory, name):
             flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
             descriptor = os.open(name, flags, dir_fd=directory)
@@ -87,7 +88,7 @@ class Folder:
                 with self.open(path) as file:
                     if status.st_size <= FILE_BYTES:
                         return Blob.of(file.read(status.st_size + 1), mode)
-                    return Blob(mode, file_digest(file, sha256).digest(), None)  # type: ignore[arg-type]
+                    return Blob(mode, file_digest(file, sha256).digest(), None)
         return None
 
     def write(self, path: str, blob: Blob) -> None:

@@ -25,7 +25,7 @@ class Sources:
         self._prefix = f"{tree.root}/"
         self._drafts = drafts
         self._directory = directory
-        files, links = _listing(tree).walk(tree._scope())
+        files, links = _listing(tree).walk(tree.scope())
         on_disk = {*files, *links, *self._built_in_place(files)}
         self.paths = on_disk.difference(drafts).union(p for p, blob in drafts.items() if blob)
 

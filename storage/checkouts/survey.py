@@ -51,7 +51,7 @@ class _Surveyor:
 
     def run(self, tree: Tree) -> Survey:
         # The root's rules, and before them the checkout's own top `.gitignore`, perhaps a draft.
-        scope = tree._scope()._replace(directory=str(self._folder.path))
+        scope = tree.scope()._replace(directory=str(self._folder.path))
         status = self._folder.status(".gitignore")
         own = status and self._folder.read(".gitignore", status)
         if own and own.raw:

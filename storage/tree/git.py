@@ -23,7 +23,9 @@ from typing import Literal
 from patchdiff_hub.protocol.limits import MIB
 from patchdiff_hub.protocol.refusals import busy
 
-Command = Literal["config", "grep", "ls-files", "symbolic-ref"]
+Command = Literal[
+    "commit-tree", "config", "grep", "ls-files", "read-tree", "show-ref", "symbolic-ref"
+]
 
 GIT_SECONDS = 10.0  # Listing an index of a million files takes about one.
 GIT_BYTES = 1024 * MIB  # And that index takes a fifth of this.

@@ -73,18 +73,19 @@ class Tree:
 
     def paths(self) -> Sequence[str]:
         """Every file that is not ignored, and every symlink to one, sorted."""
-        files, links = self._listing.walk(self._scope())
+        files, links = self._listing.walk(self.scope())
         return sorted(files + list(filter(self._leads_to_file, links)))
 
     def regular_files(self) -> list[str]:
         """As `paths`, but unsorted and with each file only under its own name."""
-        return self._listing.walk(self._scope())[0]
+        return self._listing.walk(self.scope())[0]
 
     def git_branch(self) -> str | None:
         """The branch that is checked out or being rebased, "HEAD" if none is, None outside git."""
-        return self._scope().repository.branch.get()
+        return self.scope().repository.branch.get()
 
-    def _scope(self) -> Scope:
+    def scope(self) -> Scope:
+        """The ignore rules in force at the top of the root."""
         scope = top_scope(self._top)
         for name in self._descent:
             scope = scope.enter(name)
@@ -109,7 +110,7 @@ class Tree:
                 break
             if stat.S_ISLNK(mode):
                 return False
-        scope = self._scope()
+        scope = self.scope()
         for name in directories:
             scope = scope.enter(name)
             if scope.repository.owns(scope.directory):

@@ -26,9 +26,11 @@ def test_a_capture_takes_every_kind_of_change_and_merges(repo, check_out):
     (work.path / "go.sh").chmod(0o755)
     reply = work.capture(intent="Everything")
     assert {edit["path"] for edit in reply["edits"] if edit["merged"]} == {"a.txt", "moved.txt"}
-    assert reply["skipped"] == []
+    assert [each["path"] for each in reply["skipped"]] == ["dir"]
     assert ann.drafts()["moved.txt"]["renamed_from"] == "old.txt"
     ann.edit(lines("a.txt", 2, 2, "B\n", reply["edits"][0]["version"]))
+    ann("save")
+    assert work.capture()["skipped"] == []
     ann("save")
     assert project.read("a.txt") == "\ufeffA\r\nB\r\nC\r\n"
     assert project.read("moved.txt") == POEM.replace("line 0", "zero").replace("line 9", "nine")
