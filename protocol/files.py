@@ -1,6 +1,7 @@
 """A file's contents at one moment, and a change from one to the next."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING, Self
 
@@ -8,6 +9,7 @@ from rapidfuzz.distance import Prefix
 
 from patchdiff_hub.protocol.deltas import Difference, compare
 from patchdiff_hub.protocol.encoding import check_size
+from patchdiff_hub.protocol.text import count_lines
 
 if TYPE_CHECKING:
     from _hashlib import HASH
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 _BLOCK_BYTES = 8_192
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Text:
     content: str = field(compare=False, repr=False)
     sha: bytes
@@ -34,6 +36,10 @@ class Text:
             state.update(data[start : start + _BLOCK_BYTES])
             states.append(state.copy())
         return cls(content, state.digest(), tuple(states[:-1]))
+
+    @cached_property
+    def line_count(self) -> int:
+        return count_lines(self.content)
 
 
 @dataclass(frozen=True, slots=True)

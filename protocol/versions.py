@@ -13,7 +13,6 @@ from hashlib import blake2s
 from patchdiff_hub.protocol.files import Text
 from patchdiff_hub.protocol.lines import Spans, union
 from patchdiff_hub.protocol.refusals import Refusal
-from patchdiff_hub.protocol.text import count_lines
 
 KEY_BYTES = 9  # Among ten million texts, two share a key about once in a hundred million.
 _CHECK_BYTES = 3
@@ -31,7 +30,7 @@ class Version:
 
     def shown(self, text: Text) -> Spans:
         if not self.suffix:
-            return union([range(count_lines(text.content))])
+            return union([range(text.line_count)])
         pairs = (part.split("-") for part in self.suffix[1:].split("."))
         return union(range(int(first) - 1, int(last)) for first, last in pairs)
 
@@ -43,7 +42,7 @@ def key_of(sha: bytes) -> bytes:
 def version_of(path: str, text: Text, shown: Iterable[range] | None = None) -> str:
     """With no `shown`, the version covers the whole file."""
     suffix = ""
-    if shown is not None and (spans := union(shown)) != union([range(count_lines(text.content))]):
+    if shown is not None and (spans := union(shown)) != union([range(text.line_count)]):
         suffix = "".join(f".{span.start + 1}-{span.stop}" for span in spans[:2000]) or ".1-0"
     key = key_of(text.sha)
     return urlsafe_b64encode(key + _check(key, path, suffix)).decode() + suffix

@@ -19,7 +19,6 @@ from patchdiff_hub.protocol.globs import matcher
 from patchdiff_hub.protocol.notices import FileKey
 from patchdiff_hub.protocol.reading import Budget
 from patchdiff_hub.protocol.refusals import Json, Refusal, invalid
-from patchdiff_hub.protocol.text import count_lines
 from patchdiff_hub.protocol.versions import version_of
 from patchdiff_hub.storage.tree import SearchQuery, search
 
@@ -211,7 +210,7 @@ def _show(
 def _show_part(
     part: Part, text: Text, symbol: symbols.Symbol | None, budget: Budget
 ) -> tuple[Json, range]:
-    total = count_lines(text.content)
+    total = text.line_count
     whole = symbol_lines(symbol) if symbol else range(total)
     last = whole.stop if part.end_line is None else min(part.end_line, whole.stop)
     span = range(max((part.start_line or 1) - 1, whole.start), last)

@@ -46,6 +46,7 @@ class Definition:
     depth: int = 1
     holds_top_level: bool = True
     extent: Extent | None = None
+    unindented: bool = False  # A Python `def` or `class` at which a scan can start afresh.
 
 
 def definitions(source: Source, spans: Iterable[tuple[int, int]] | None = None) -> list[Definition]:

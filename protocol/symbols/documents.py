@@ -1,7 +1,7 @@
 """A text with the means to find its definitions, whichever way its language is read."""
 
+from collections import deque
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
 from patchdiff_hub.protocol.limits import THREAD_CHARS
@@ -10,9 +10,9 @@ from patchdiff_hub.protocol.symbols.definitions import Definition, definitions
 from patchdiff_hub.protocol.symbols.extents import Extent, extent
 from patchdiff_hub.protocol.symbols.languages import language_of
 from patchdiff_hub.protocol.symbols.parsing import Source, parse
-from patchdiff_hub.protocol.symbols.python_definitions import python_definitions, python_signature
+from patchdiff_hub.protocol.symbols.python_definitions import Scan, python_signature
 
-SCANS_KEPT = 16  # Of usual size, so a few MB. One large scan is kept besides.
+SCANS_KEPT = 40  # Of usual size, so 10 MB or so. One large scan is kept besides.
 
 
 class Scanned:
@@ -21,13 +21,13 @@ class Scanned:
     language = "python"
     doubtful = False
 
-    def __init__(self, data: bytes, found: list[Definition]) -> None:
-        self.data = data
+    def __init__(self, path: str, text: str, scan: Scan) -> None:
+        self.path, self.text, self.scan = path, text, scan
+        self.data = scan.data
         self.memo: dict[str, Any] = {}
-        self._found = found
 
     def definitions(self, spans: Iterable[tuple[int, int]] | None = None) -> list[Definition]:
-        return self._found
+        return self.scan.found
 
     def extent(self, definition: Definition) -> Extent:
         assert definition.extent is not None
@@ -63,16 +63,24 @@ Document = Scanned | Parsed
 def document(path: str, text: str) -> Document | None:
     """None for plain text, and for one that costs too much."""
     if language_of(path) == "python":
-        return _scan_large(text) if len(text) > THREAD_CHARS else _scan_small(text)
+        return _scanned(path, text)
     source = parse(path, text)
     return Parsed(source) if source else None
 
 
-def _scan(text: str) -> Scanned | None:
-    data = text.encode()
-    found = python_definitions(data)
-    return None if found is None else Scanned(data, found)
+_small: deque[Scanned] = deque(maxlen=SCANS_KEPT)
+_large: deque[Scanned] = deque(maxlen=1)
 
 
-_scan_small = lru_cache(SCANS_KEPT)(_scan)
-_scan_large = lru_cache(1)(_scan)
+def _scanned(path: str, text: str) -> Scanned | None:
+    kept = _large if len(text) > THREAD_CHARS else _small
+    recent = [each for each in kept.copy() if each.path == path]  # Another thread may append.
+    for each in recent:
+        if each.text == text:
+            return each
+    try:
+        scanned = Scanned(path, text, Scan(text.encode(), recent[-1].scan if recent else None))
+    except OverflowError:
+        return None
+    kept.append(scanned)
+    return scanned

@@ -12,6 +12,7 @@ from itertools import islice
 from patchdiff_hub.protocol.limits import MIB
 from patchdiff_hub.protocol.symbols import names
 from patchdiff_hub.protocol.symbols import python_lines as lines
+from patchdiff_hub.protocol.symbols.changes import Change, change_between
 from patchdiff_hub.protocol.symbols.definitions import Definition, nest
 from patchdiff_hub.protocol.symbols.extents import Extent
 
@@ -80,25 +81,71 @@ class _Bodies:
 _bodies = _Bodies()
 
 
-def python_definitions(data: bytes) -> list[Definition] | None:
-    """Symbols and frames in file order. None if the text is past a limit."""
-    try:
-        found = list(islice(_scan(data), DEFINITIONS))
-    except OverflowError:
-        return None
-    return nest(found) if len(found) < DEFINITIONS else None
+class Scan:
+    """A text's symbols and frames in file order. Raises OverflowError if it is past a limit.
+
+    Nothing carries over an unindented `def` or `class`. So given the scan of a like text, only
+    the stretch between the two of those around the difference is read.
+    """
+
+    def __init__(self, data: bytes, like: "Scan | None" = None) -> None:
+        self.data = data
+        self.broken = 0  # Such a line may be mended by a change far below it.
+        old = like.found if like and not like.broken else []
+        change = change_between(like.data, data) if like and old else Change(0, 0, 0)
+        shift = change.new_end - change.old_end
+        tops = {top: at for at, each in enumerate(old) if (top := _top_start(each)) is not None}
+        # The line of its header must lie wholly above the change.
+        above = data.rfind(b"\n", 0, change.start)
+        start = max((top for top, at in tops.items() if old[at].start < above), default=0)
+        head, fresh, tail = old[: tops[start]] if start else [], [], []
+        for each in islice(_scan(self, start), DEFINITIONS):
+            top = _top_start(each)
+            if top is not None and top >= change.new_end and top - shift in tops:
+                tail = _shifted(old[tops[top - shift] :], shift)
+                break
+            fresh.append(each)
+        if len(head) + len(fresh) + len(tail) >= DEFINITIONS:
+            raise OverflowError
+        self.found: list[Definition] = [*head, *nest(fresh), *tail]
 
 
-def _scan(data: bytes) -> Iterator[Definition]:
+def _top_start(each: Definition) -> int | None:
+    """Where a `def` or `class` at the top level starts, with its decorators."""
+    return each.extent.start if each.extent and each.unindented else None
+
+
+def _shifted(found: list[Definition], shift: int) -> list[Definition]:
+    copies: dict[Definition | None, Definition] = {}
+    for each in found:
+        extent = each.extent
+        copies[each] = Definition(
+            None,
+            each.kind,
+            each.name,
+            each.start + shift,
+            each.end + shift,
+            prefix=each.prefix,
+            path=each.path,
+            holder=copies.get(each.holder),
+            parent=copies.get(each.parent),
+            depth=each.depth,
+            holds_top_level=each.holds_top_level,
+            extent=extent and Extent(extent.start + shift, extent.end + shift, extent.whole_lines),
+            unindented=each.unindented,
+        )
+    return list(copies.values())
+
+
+def _scan(scan: Scan, last_end: int) -> Iterator[Definition]:
     """Yield each definition at its first line, and set its end once its block closes."""
     opened: list[tuple[int, Definition]] = []  # With their indentation.
     scopes = functions = 0  # How many of those are functions or classes, and functions.
     decorators: int | None = None
-    last_end, match_line = 0, _pattern(lines.LINE).match
-    broken = 0
+    data, match_line = scan.data, _pattern(lines.LINE).match
     while line := match_line(data, last_end, last_end + LINE_BYTES):
-        broken += line.start("broken") >= 0
-        if broken > BROKEN_LINES or line.end() == last_end + LINE_BYTES:
+        scan.broken += line.start("broken") >= 0
+        if scan.broken > BROKEN_LINES or line.end() == last_end + LINE_BYTES:
             raise OverflowError
         line_start, start = line.span("indent")
         end = max(line.end("code"), line.end("broken"))
@@ -128,6 +175,7 @@ def _scan(data: bytes) -> Iterator[Definition]:
             name = header[2].decode()
             each = Definition(None, kind, name, start, end, prefix=name)
             each.extent = Extent(line_start if decorators is None else decorators, end, True)
+            each.unindented = indent == 0 and data[each.extent.start] not in b" \t"
             if kind == "function":
                 last_end = _bodies.end(data, line_start, end, indent)
             opened.append((indent, each))
