@@ -40,6 +40,7 @@ class Engine:
         self._for_commits = for_commits
         self._keep_cycles = keep_cycles
         self._texts = TextCache()
+        nursery.start_soon(compaction.collect_hourly, database)
 
     async def serve(self, row: WorkspaceRow, root: Path) -> None:
         """A save that a crash interrupted there is finished before this returns, if it can be."""

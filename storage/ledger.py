@@ -1,6 +1,5 @@
 """What the engine asks of the hot log while it decides and explains commits."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -25,10 +24,6 @@ class Unsaved(NamedTuple):
 def of_path(connection: Connection, workspace: UUID, path: str, limit: int) -> list[LedgerRow]:
     given = {"workspace": workspace, "path": path, "limit": limit}
     return list(map(_row, connection.execute(SQL["of_path"], given)))
-
-
-def of_seqs(connection: Connection, workspace: UUID, seqs: Sequence[int]) -> list[LedgerRow]:
-    return list(map(_row, connection.execute(SQL["of_seqs"], [workspace, list(seqs)])))
 
 
 def unsaved(

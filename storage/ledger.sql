@@ -9,13 +9,6 @@ FROM (
 JOIN append_only_pdcp_logs l USING (workspace_id, seq)
 ORDER BY m.seq DESC
 
--- name: of_seqs
-SELECT m.seq, m.branch, l.kind, l.agent, l.intent, m.path, m.before, m.after, m.was_executable,
-    m.executable, m.renamed_from, m.hunks
-FROM manifest_ledger m JOIN append_only_pdcp_logs l USING (workspace_id, seq)
-WHERE m.workspace_id = %s AND m.seq = ANY (%s)
-ORDER BY m.seq, m.path
-
 -- name: unsaved
 -- The commits behind a branch's drafts, oldest first, also those made under a former path.
 SELECT DISTINCT l.seq, l.agent, l.intent

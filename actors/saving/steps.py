@@ -29,6 +29,7 @@ from patchdiff_hub.protocol.refusals import Refusal, busy
 from patchdiff_hub.storage import branches, journals, ledger
 from patchdiff_hub.storage.branches import BranchKey
 from patchdiff_hub.storage.database import Connection, Session
+from patchdiff_hub.storage.history import unsaved
 from patchdiff_hub.storage.journals import Journal, Phase
 from patchdiff_hub.storage.tree import Tree, install
 from patchdiff_hub.storage.tree.install import Step, Write
@@ -98,6 +99,7 @@ class _Saver:
         self._workspace = workspace
         self._session = session
         self._id = workspace.site.id
+        self._tree = workspace.site.tree
 
     async def save(self, request: SaveRequest) -> Saved | None:
         for _ in range(ATTEMPTS):
@@ -134,15 +136,13 @@ class _Saver:
             raise
         drafts = {each.path: each.draft for each in found}
         key = BranchKey(self._id, request.branch)
-        commits = await self._session.run(ledger.unsaved, key, paths=list(drafts))
+        commits = await self._session.run(unsaved.of_paths, self._tree.root, key, list(drafts))
         journal = Journal(
             uuid4().hex, request.branch, request.author, request.eol, seq, steps, drafts
         )
         await self._session.run(journals.begin, self._id, journal)
         try:
-            await trio.to_thread.run_sync(
-                install.stage, self._workspace.site.tree, journal.id, writes
-            )
+            await trio.to_thread.run_sync(install.stage, self._tree, journal.id, writes)
         except Refusal:
             await self._complete(journal, "staging")
             raise
@@ -199,8 +199,7 @@ class _Saver:
         await self._session.run(journals.end, self._id)
 
     async def _on_disk(self, step: Callable[[Tree, str, list[Step]], T], journal: Journal) -> T:
-        tree = self._workspace.site.tree
-        return await trio.to_thread.run_sync(step, tree, journal.id, journal.steps)
+        return await trio.to_thread.run_sync(step, self._tree, journal.id, journal.steps)
 
 
 def _encode(found: list[Drafted], eol: Eol) -> tuple[list[Write], list[Step]]:

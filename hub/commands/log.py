@@ -10,7 +10,7 @@ from patchdiff_hub.hub.output import line
 from patchdiff_hub.protocol.refusals import Json
 
 PATHS_SHOWN = 8
-LINKS = {"parent": "retries #", "reverts": "reverts #", "decision": "decision "}
+LINKS = {"parent": "retries #", "reverts": "reverts #", "decision": "decision ", "branch": "on "}
 
 
 @click.command()
@@ -40,19 +40,24 @@ def command(target: options.Target, path: str | None, as_json: bool, **filters: 
     if not reply["entries"]:
         output.note("No commits.")
     if reply.get("truncated"):
-        output.note("There are older entries. Raise --limit, or narrow it with a PATH or --by.")
+        output.note(line(reply["message"]))
 
 
 def describe(entry: Json) -> str:
     """One entry of `patchdiff_history`, on two lines."""
+    if entry["seq"] is None:
+        return f"{line(entry['agent'], 'cyan')}  {line(entry.get('intent') or '')}"
     when = f"{datetime.fromisoformat(entry['at']).astimezone():%Y-%m-%d %H:%M:%S}"
     head = [line(f"#{entry['seq']}", "yellow"), line(when, dim=True), line(entry["agent"], "cyan")]
     if entry["outcome"] == "refused":
         head.append(line(f"refused: {entry.get('code')}", "red"))
+    if entry.get("kind") == "discard":
+        head.append(line("discard", "red"))
     if entry.get("intent"):
         head.append(line(entry["intent"]))
-    head += [
-        line(f"({text}{entry[key]})", dim=True) for key, text in LINKS.items() if entry.get(key)
-    ]
+    for key, text in LINKS.items():
+        if value := entry.get(key):
+            shown = output.some([*map(str, value)], PATHS_SHOWN) if key == "reverts" else value
+            head.append(line(f"({text}{shown})", dim=True))
     paths = output.some(entry.get("paths") or [], PATHS_SHOWN)
     return "  ".join(head) + (f"\n    {line(paths)}" if paths else "")

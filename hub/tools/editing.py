@@ -16,8 +16,8 @@ from patchdiff_hub.protocol.claims import CLAIM_SECONDS_MAX
 from patchdiff_hub.protocol.edits.operations import Edit
 from patchdiff_hub.protocol.edits.plan import Dependency
 from patchdiff_hub.protocol.refusals import Json, Refusal, invalid
-from patchdiff_hub.storage import ledger
 from patchdiff_hub.storage.branches import BranchKey
+from patchdiff_hub.storage.history import unsaved
 
 _MANY = About(high=limits.EDITS_PER_CALL, too_high="too_large")
 
@@ -78,8 +78,8 @@ async def patchdiff_revert(call: Call, given: Revert) -> Json:
         seqs, what = [given.seq], f"seq {given.seq}"
     else:
         key = BranchKey(workspace.site.id, branch)
-        unsaved = await workspace.database.run(ledger.unsaved, key, agent=given.by)
-        seqs, what = [each.seq for each in unsaved], f"the unsaved work of {given.by}"
+        root, what = workspace.site.tree.root, f"the unsaved work of {given.by}"
+        seqs = await workspace.database.run(unsaved.by_agent, root, key, given.by)
     if not seqs:
         message = f"{given.by} has no unsaved commits here. patchdiff_status shows who does."
         raise Refusal("not_found", message)

@@ -162,10 +162,15 @@ BEGIN
         UPDATE workspace_counters SET seq = seq + entries, cycle = cycle_after, cycle_rows = open_rows
         WHERE workspace_id = workspace
     ), stored AS (
-        INSERT INTO texts
+        -- A text that comes again whole is kept so, which frees the chain behind it for collection.
+        INSERT INTO texts AS t
         SELECT workspace, moment, weight, decode(sha, 'hex'), decode(parent, 'hex'), body
         FROM jsonb_to_recordset(batch->'texts') AS (sha text, parent text, weight integer, body text)
-        ON CONFLICT (workspace_id, sha) DO UPDATE SET touched_at = excluded.touched_at
+        ON CONFLICT (workspace_id, sha) DO UPDATE SET touched_at = excluded.touched_at,
+            parent = CASE WHEN excluded.parent IS NOT NULL THEN t.parent END,
+            weight = CASE WHEN excluded.parent IS NOT NULL THEN t.weight ELSE 0 END,
+            body = CASE WHEN excluded.parent IS NULL AND t.parent IS NOT NULL
+                THEN excluded.body ELSE t.body END
     ), entry AS (
         SELECT * FROM jsonb_to_recordset(batch->'entries') AS (
             n integer, saves_before integer, kind text, agent text, token text, intent text,
