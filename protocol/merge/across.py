@@ -1,11 +1,13 @@
 """What one change does to names, for warnings that reach across files."""
 
+from collections import Counter
+
 from patchdiff_hub.protocol.deltas import changed_lines
 from patchdiff_hub.protocol.merge.changes import Text, changes
 from patchdiff_hub.protocol.merge.checks import declared
 from patchdiff_hub.protocol.merge.names import declarations, reach
 from patchdiff_hub.protocol.merge.uses import identifier_at, identifiers
-from patchdiff_hub.protocol.merge.words import definable, shift
+from patchdiff_hub.protocol.merge.words import definable, shift, words
 from patchdiff_hub.protocol.symbols import language_of
 
 _DEFINITIONS = ("definition", "variable", "assignment")
@@ -34,8 +36,8 @@ def _may_remove_names(path: str, before: str, after: str) -> bool:
     if language is None:
         return False
     start, old_end, new_end = changed_lines(before, after)
-    old, new = before[start:old_end], after[start:new_end]
-    return not definable(language, old) <= definable(language, new)
+    old, new = definable(language, before[start:old_end]), definable(language, after[start:new_end])
+    return old != new and not Counter(words(old)) <= Counter(words(new))
 
 
 def newly_used(path: str, before: str, after: str) -> set[str]:

@@ -4,7 +4,6 @@ Each may say yes in vain, and the syntax tree then decides.
 """
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 
 from patchdiff_hub.protocol.merge.changes import Change
@@ -73,12 +72,12 @@ def _declarable(change: Change) -> list[str]:
     return words(_VALUE.sub(" ", code))
 
 
-def definable(language: str, code: str) -> Counter[str]:
-    """The words that stand where these lines could define a top-level name or a member."""
-    code = _uncommented(language, code)
-    if language == "python":
-        return Counter(words(" ".join(_PYTHON_TARGETS.findall(code))))
-    return Counter(words(_VALUE.sub(" ", code)))
+def definable(language: str, code: str) -> str:
+    """The parts of these lines where a top-level name or a member could be defined."""
+    code = _uncommented(language, code) if "#" in code or "//" in code else code
+    return (
+        " ".join(_PYTHON_TARGETS.findall(code)) if language == "python" else _VALUE.sub(" ", code)
+    )
 
 
 def shift(changes: list[Change], among: re.Pattern[str] | None = None) -> Shift:

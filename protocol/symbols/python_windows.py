@@ -10,6 +10,7 @@ case the file is scanned from its top to rule the string out.
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from patchdiff_hub.protocol.symbols import python_lines as lines
@@ -24,11 +25,15 @@ _TOP_ANCHOR = re.compile(r"(?s:.*)(?<!\\)\n(?=(?:async )?def \w+\(|class \w+[(:]
 _CLAUSE = re.compile(lines.CLAUSE)
 _HEADER = re.compile(r"(?:async +)?(?:def|for|with)\b|(?:class|if|elif|while)\b")
 _SCOPE = re.compile(r"(?:async +)?def\b|class\b")
+_WHOLE_LINES = re.compile(lines.repeated(rf"{lines.BLANK_LINES}[ \t]*+{lines.CODE}"))
+_COMPOUND = re.compile(rf"@|{lines.CLAUSE}|(?:async|def|class|if|for|while|with|try|match|case)\b")
+_PLACED = re.compile(r"\b(?:return|yield|import)\b|:=")
+_QUOTED_PLACED = re.compile(rf"""[^"'#]*+["'#](?s:.*?)(?:{_PLACED.pattern})""")
 _DECLARES = re.compile(r"\b(?:global|nonlocal|__future__)\b")
 
 
 class Window(NamedTuple):
-    """Two small modules. Line 2 of each is the line at `start` in the file."""
+    """Two small modules. Line 2 of each is the line at `start` in the file. `old` may be empty."""
 
     old: str
     new: str
@@ -52,7 +57,8 @@ def windows(before: str, after: str, change: Change) -> Iterator[Window]:
         anchor = found.end() if found else 0
         if first - anchor > COMPILE_CHARS:
             return
-        for window in _windows_from(anchor, first, before, after, change):
+        alone = _statement(anchor, first, before, after, change) if pattern is _ANCHOR else []
+        for window in chain(alone, _windows_from(anchor, first, before, after, change)):
             if window in tried:
                 continue
             tried.add(window)
@@ -61,6 +67,30 @@ def windows(before: str, after: str, change: Change) -> Iterator[Window]:
                 if outside and outside.end() < anchor:
                     break
             yield window
+
+
+def _statement(anchor: int, first: int, before: str, after: str, change: Change) -> list[Window]:
+    """A simple statement that took the place of another, as most edits are.
+
+    If it uses no word that depends on its surroundings beyond those of the old one, any
+    surroundings will do, and they need not be worked out.
+    """
+    above = _WHOLE_LINES.match(before, anchor, first)
+    if above is None or before[first - 2 : first] == "\\\n":
+        return []
+    old, new = (next(_lines(text, above.end()), None) for text in (before, after))
+    if not (old and new) or old.broken or new.broken or old.indent != new.indent:
+        return []
+    if old.start != new.start or not old.end - change.old_end == new.end - change.new_end > 0:
+        return []
+    if old.start > first or _COMPOUND.match(old.code) or _COMPOUND.match(new.code):
+        return []
+    if _PLACED.findall(old.code) != _PLACED.findall(new.code) or _DECLARES.search(new.code):
+        return []
+    if _MEANS_MUCH_IN_STRINGS.search(old.code) or _QUOTED_PLACED.match(old.code):
+        return []  # It may end a string, or only mention such a word.
+    top = "def _():\n" if new.indent else "\n"
+    return [Window("", top + new.indent + new.code, new.start)]
 
 
 def _lines(text: str, start: int) -> Iterator[_Line]:

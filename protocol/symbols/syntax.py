@@ -66,7 +66,7 @@ def _added_python_error(before: str, after: str, change: Change) -> SyntaxFault 
     fault = None
     with suppress(TooComplex):
         for window in windows(before, after, change):
-            if compile_error(window.old) is None:
+            if not window.old or compile_error(window.old) is None:
                 error = compile_error(window.new)
                 if error is None:
                     return None
