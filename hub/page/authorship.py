@@ -1,0 +1,39 @@
+"""Which commit wrote each line of a draft, and which took out each line that it lacks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from patchdiff_hub.protocol.deltas import compare
+from patchdiff_hub.protocol.diff import Hunk
+from patchdiff_hub.protocol.text import count_lines
+
+
+@dataclass(frozen=True)
+class Authorship:
+    """Seqs by line index. A line that the known commits do not explain is absent."""
+
+    added: dict[int, int] = field(default_factory=dict)  # Lines of the draft.
+    removed: dict[int, int] = field(default_factory=dict)  # Lines of the base.
+
+
+def trace(
+    base: str, draft: str, newest_first: Iterable[tuple[int, list[Hunk]]], oldest: str | None
+) -> Authorship:
+    """Undo each commit in turn, down to the text `oldest`.
+
+    That is not `base` where the disk has changed under the draft, or only the latest commits are
+    given, so its lines are then aligned with those of `base`.
+    """
+    # For each line of the text reached: its index in the draft, or minus the seq that removed it.
+    fates = list(range(count_lines(draft)))
+    added = {}
+    for seq, hunks in newest_first:
+        for hunk in reversed(hunks):
+            written = slice(hunk.new_start, hunk.new_end)
+            added.update({fate: seq for fate in fates[written] if fate >= 0})
+            fates[written] = [-seq] * (hunk.old_end - hunk.old_start)
+    if oldest is None:
+        return Authorship(added)
+    for hunk in reversed(compare(oldest, base).hunks):
+        fates[hunk.old_start : hunk.old_end] = [0] * (hunk.new_end - hunk.new_start)
+    return Authorship(added, {index: -fate for index, fate in enumerate(fates) if fate < 0})

@@ -1,0 +1,119 @@
+// Drawing one file's diff, with a note on who changed each run of lines, and why.
+
+import { h } from "./dom.js";
+import { agentName, count, hueOf, prose } from "./labels.js";
+import { link } from "./place.js";
+
+// Characters that hide or reorder code, which a reviewer must see for what they are.
+const HIDDEN = /([\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff])/;
+const WORDS = /[\p{L}\p{N}_]+|[^]/gu;
+
+const kindOf = (row) => (!row.new ? "removed" : !row.old ? "added" : "same");
+const textOf = (row) => row.tokens.map(([, text]) => text).join("");
+
+export function stats({ added, removed }) {
+  return [added > 0 && h("span.plus", `+${added}`), removed > 0 && h("span.minus", `−${removed}`)];
+}
+
+export function diff(file, openCommit) {
+  const emphasis = changedParts(file.rows);
+  const drawn = [];
+  let next = 1;
+  let noted = null;
+  for (const row of file.rows) {
+    const kind = kindOf(row);
+    if (kind === "same" && row.new > next) {
+      drawn.push(h("div.skipped", count(row.new - next, "unchanged line")));
+      noted = null;
+    }
+    if (row.new) next = row.new + 1;
+    const commit = file.commits?.[row.seq];
+    if (commit && row.seq !== noted) {
+      drawn.push(note({ ...commit, seq: row.seq }, openCommit));
+      noted = row.seq;
+    }
+    drawn.push(line(row, kind, commit, emphasis.get(row)));
+  }
+  const remark = (text) => h("p.remark", prose(text));
+  return h(
+    "div.diff",
+    "executable" in file && remark(`The file becomes ${file.executable ? "" : "not "}executable.`),
+    drawn,
+    file.truncated ? remark("The rest is too long to show here. `patchdiff diff` prints it all.")
+      : !drawn.length && remark("No line changed."),
+  );
+}
+
+/** Texts side by side: `[heading, text or null, button]` each. */
+export function sides(columns) {
+  const side = ([heading, text, button]) =>
+    h("div.side", h("header", h("h4", heading), button), text ? h("pre", visible(text)) : h("pre.muted", text === null ? "(no file)" : "(no lines)"));
+  return h("div.sides", columns.map(side));
+}
+
+function note(commit, openCommit) {
+  return h(
+    "div.note",
+    { "--hue": hueOf(commit.agent) },
+    h(
+      "button",
+      { onclick: () => openCommit(commit), title: commit.intent },
+      agentName(commit.agent),
+      h("bdi.intent", commit.intent ?? "No reason given"),
+      h("span.muted", `#${commit.seq}`),
+    ),
+    commit.decision && h("a", { href: link({ view: "graph", node: commit.decision }) }, "Decision"),
+  );
+}
+
+function line(row, kind, commit, [from, to] = [0, 0]) {
+  let offset = 0;
+  const token = ([syntax, text]) => {
+    const [start, end] = [from, to].map((edge) => Math.max(edge - offset, 0));
+    offset += text.length;
+    const marked = text.slice(start, end);
+    const parts = [visible(text.slice(0, start)), marked && h("mark", visible(marked)), visible(text.slice(end))];
+    return syntax ? h(`span.syntax-${syntax}`, parts) : parts;
+  };
+  return h(
+    `div.line.${kind}`,
+    { "data-old": row.old, "data-new": row.new, "data-by": commit?.agent, "--hue": commit && hueOf(commit.agent) },
+    h(
+      { added: "ins", removed: "del", same: "span" }[kind],
+      row.tokens.map(token),
+      row.cut && h("span.aside", `${count(row.cut, "more character")}`),
+      row.no_newline && kind !== "same" && h("span.aside", "no final newline"),
+    ),
+  );
+}
+
+function visible(text) {
+  const code = (char) => `U+${char.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
+  return text.split(HIDDEN).map((part, at) => (at % 2 ? h("span.hidden-char", code(part)) : part));
+}
+
+/** Where lines were replaced one for one: the part of each that differs from its counterpart. */
+function changedParts(rows) {
+  const parts = new Map();
+  const signs = rows.map((row) => kindOf(row)[0]).join("");
+  for (const { index, 1: removed, 2: added } of signs.matchAll(/(r+)(a*)/g)) {
+    if (removed.length !== added.length) continue;
+    for (let at = index; at < index + removed.length; at++) {
+      const pair = [rows[at], rows[at + removed.length]];
+      const [old, now] = pair.map((row) => textOf(row).match(WORDS) ?? []);
+      const head = takeShared(old, now);
+      const tail = takeShared(old.reverse(), now.reverse());
+      if (!(head + tail).trim()) continue;
+      for (const row of pair) parts.set(row, [head.length, textOf(row).length - tail.length]);
+    }
+  }
+  return parts;
+}
+
+/** Remove the words that both lists start with, and return them. */
+function takeShared(one, other) {
+  let shared = 0;
+  while (shared < one.length && one[shared] === other[shared]) shared++;
+  other.splice(0, shared);
+  return one.splice(0, shared).join("");
+}

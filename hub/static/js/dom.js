@@ -1,0 +1,58 @@
+// Building elements. A string always becomes a text node: nothing here parses markup.
+
+/** `h("button.primary", { onclick }, "Save")`. Attributes are optional; empty children are skipped. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  if (classes.length) element.className = classes.join(" ");
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value == null) continue;
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else element.setAttribute(name, value);
+  }
+  return fill(element, rest);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return element;
+}
+
+/** Fill an element again, and keep the keyboard's place in it. */
+export function refill(element, ...children) {
+  keepingFocus(element, () => fill(element, children));
+}
+
+function keepingFocus(element, change) {
+  const stops = () => [...element.querySelectorAll("button, a")];
+  const focused = document.activeElement;
+  const place = element.contains(focused) ? stops().indexOf(focused) : -1;
+  change();
+  if (place < 0 || document.activeElement === focused) return;
+  (focused.isConnected ? focused : stops()[place])?.focus({ preventScroll: true });
+}
+
+/** Make `elements` the children of `parent`, and leave alone those that are in place. */
+export function arrange(parent, elements) {
+  keepingFocus(parent, () => {
+    const wanted = new Set(elements);
+    for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+    let next = parent.firstElementChild;
+    for (const element of elements) {
+      if (element === next) next = next.nextElementSibling;
+      else parent.insertBefore(element, next);
+    }
+  });
+}
+
+/** A function that shows items in `parent`, and renders only those that have changed. */
+export function list(parent, render) {
+  let known = new Map();
+  return (items) => {
+    const keyed = items.map((item) => [JSON.stringify(item), item]);
+    known = new Map(keyed.map(([key, item]) => [key, known.get(key) ?? render(item)]));
+    arrange(parent, [...known.values()]);
+  };
+}

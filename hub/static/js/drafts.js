@@ -1,0 +1,172 @@
+// The drafts of one branch: a list of them, and their diffs one below the other.
+
+import { problem } from "./dialogs.js";
+import { diff, stats } from "./diff.js";
+import { arrange, fill, h, list, refill } from "./dom.js";
+import { avatar, count, pathName } from "./labels.js";
+import { paced } from "./pacing.js";
+import { nothingToReview, welcome } from "./welcome.js";
+
+const REST_MS = 1_000;
+const AVATARS = 5;
+
+export class Drafts {
+  #cards = new Map();
+  #status = null;
+  #summary = "";
+
+  constructor({ hub, actions, past, signal }) {
+    Object.assign(this, { hub, actions, past });
+    this.heading = h("header.toolbar");
+    this.notice = h("div");
+    this.files = h("div.cards");
+    this.element = h("main.drafts", { tabindex: -1 }, this.heading, this.notice, this.files);
+    const entries = h("div.entries", { "data-empty": "None." });
+    this.index = h("nav", { "aria-label": "Drafts" }, h("h2", "Drafts"), entries);
+    this.showIndex = list(entries, (draft) => this.#entry(draft));
+
+    // Only the diffs in sight are fetched, so that hundreds of drafts cost what a few do.
+    this.load = paced(() => this.#loadInSight(), REST_MS, signal);
+    this.sight = new IntersectionObserver((seen) => this.#notice(seen), { rootMargin: "100% 0px", scrollMargin: "100% 0px" });
+    signal.addEventListener("abort", () => this.sight.disconnect());
+  }
+
+  show(status) {
+    this.#status = status;
+    const drafts = withoutRenamedEnds(status.drafts);
+    const before = this.#cards;
+    this.#cards = new Map(drafts.map(({ path }) => [path, before.get(path) ?? this.#card(path)]));
+    for (const [path, card] of before) if (!this.#cards.has(path)) this.sight.unobserve(card.element);
+    for (const draft of drafts) this.#describe(this.#cards.get(draft.path), draft);
+    arrange(this.files, [...this.#cards.values()].map((card) => card.element));
+    this.showIndex(drafts.map(({ path, state, drifted }) => ({ path, state, drifted })));
+    this.#summarise(drafts, status);
+    this.load();
+  }
+
+  refuse(refusal) {
+    this.#summary = "";
+    fill(this.notice, problem(refusal));
+  }
+
+  /** Mark these drafts, or all, to be fetched again after the next status. */
+  expire(paths = this.#cards.keys()) {
+    for (const path of paths) if (this.#cards.has(path)) this.#cards.get(path).stale = true;
+  }
+
+  #summarise(drafts, { truncated = false, working, cycle }) {
+    const drifted = drafts.filter((draft) => draft.drifted).length;
+    const agents = new Set(drafts.flatMap((draft) => draft.agents)).size;
+    const untouched = !working.length && cycle <= 1;
+    const summary = JSON.stringify([drafts.length, drifted, agents, truncated, untouched]);
+    if (summary === this.#summary) return;
+    this.#summary = summary;
+    const all = (act) => () => this.actions[act](withoutRenamedEnds(this.#status.drafts), truncated);
+    this.heading.hidden = !drafts.length;
+    refill(
+      this.heading,
+      h("h1", truncated && "Over ", count(drafts.length, "unsaved draft")),
+      h("span.muted", `by ${count(agents, "agent")}`),
+      drifted > 0 && h("span.badge.drifted", `${drifted} drifted`),
+      h("span.spacer"),
+      this.actions.button("", "Discard all", "write", all("discard")),
+      this.actions.button(".primary", "Save all", "save", all("save")),
+    );
+    fill(
+      this.notice,
+      truncated && h("p.muted", "Only the first are listed. ", h("code", "patchdiff diff"), " prints them all."),
+      !drafts.length && (untouched ? welcome(this.hub.place.workspace) : nothingToReview()),
+    );
+  }
+
+  #entry({ path, state, drifted }) {
+    const reveal = () => {
+      const { element } = this.#cards.get(path);
+      element.scrollIntoView();
+      element.focus({ preventScroll: true });
+    };
+    const letter = h(`span.state.${state}`, { title: state }, state[0].toUpperCase());
+    return h("button.entry", { onclick: reveal }, letter, pathName(path), drifted && h("span.badge.drifted", "drifted"));
+  }
+
+  #card(path) {
+    const card = { path, header: h("header"), stats: h("span.stats"), body: h("div.unloaded") };
+    card.element = h("article.card", { tabindex: -1, "aria-label": path }, card.header, card.body);
+    this.sight.observe(card.element);
+    return card;
+  }
+
+  #describe(card, draft) {
+    if (JSON.stringify(draft) === JSON.stringify(card.draft)) return;
+    Object.assign(card, { draft, stale: true });
+    const fold = ({ target }) => {
+      card.body.hidden = !card.body.hidden;
+      target.setAttribute("aria-expanded", !card.body.hidden);
+      this.load();
+    };
+    card.element.classList.toggle("drifted", draft.drifted);
+    refill(
+      card.header,
+      h("button.fold", { onclick: fold, "aria-label": "Show the diff", "aria-expanded": !card.body.hidden }),
+      h("h3", draft.renamed_from && [pathName(draft.renamed_from), " → "], pathName(draft.path)),
+      draft.state !== "modified" && h(`span.badge.${draft.state}`, draft.state),
+      draft.drifted && h("span.badge.drifted", "drifted"),
+      card.stats,
+      h("span.spacer"),
+      h("span.avatars", draft.agents.slice(-AVATARS).map(avatar)),
+      h("button.button.quiet", { onclick: () => this.past.ofFile(draft.path) }, "History"),
+      this.actions.button(".quiet", "Discard", "write", () => this.actions.discard([draft])),
+      this.actions.button(".quiet", "Save", "save", () => this.actions.save([draft])),
+    );
+  }
+
+  #notice(seen) {
+    for (const { target, isIntersecting } of seen) {
+      const card = this.#cards.get(target.getAttribute("aria-label"));
+      if (card?.element !== target) continue;
+      card.inSight = isIntersecting;
+      // A first look is the person's own doing, so it does not wait its turn.
+      if (isIntersecting && !card.asked) this.#fetch(card);
+    }
+    this.load();
+  }
+
+  async #loadInSight() {
+    for (const card of this.#cards.values()) {
+      if (card.stale && card.inSight && !card.fetching && !card.body.hidden) await this.#fetch(card);
+    }
+  }
+
+  async #fetch(card) {
+    Object.assign(card, { stale: false, asked: true, fetching: true });
+    try {
+      this.#draw(card, await this.hub.get("page/draft", { path: card.path }));
+    } catch (refusal) {
+      Object.assign(card, { stale: true, drawn: null });
+      if (refusal.code !== "not_found" && refusal.code !== "unreachable") fill(card.body, problem(refusal));
+    }
+    card.fetching = false;
+    if (card.stale && card.drawn) this.load();
+  }
+
+  #draw(card, file) {
+    const drawn = JSON.stringify(file);
+    if (drawn === card.drawn) return;
+    card.drawn = drawn;
+    card.body.className = "";
+    fill(card.stats, stats(file));
+    const explanation = "This file changed on disk, in conflict with its draft. Choose a side for these lines before you save.";
+    refill(
+      card.body,
+      file.refusal && problem(file.refusal),
+      file.drift && h("div.drift", h("p", explanation), this.actions.drift(file.drift)),
+      diff(file, (commit) => this.past.commit({ ...commit, branch: this.hub.place.branch })),
+    );
+  }
+}
+
+/** A rename is two drafts. It is shown as one, unless the old path has a story of its own. */
+function withoutRenamedEnds(drafts) {
+  const left = new Set(drafts.map((draft) => draft.renamed_from));
+  return drafts.filter(({ path, state, drifted }) => state !== "deleted" || drifted || !left.has(path));
+}

@@ -1,0 +1,75 @@
+// Talking to the hub: its tools, through /mcp, and the page's own routes.
+
+const AGENT = "page"; // History shows this name, and the token's beside it.
+const PATIENCE_MS = 120_000;
+
+export class Refusal extends Error {
+  constructor({ code, message, error, ...details }) {
+    super(message ?? error?.message ?? error);
+    this.code = code ?? (error === "unauthorized" ? error : "refused");
+    this.details = details;
+  }
+}
+
+export class Hub {
+  /** `place` holds the `workspace` and `branch` of the calls that name none. */
+  constructor(token, place = {}) {
+    this.token = token;
+    this.place = place;
+  }
+
+  at(place) {
+    return new Hub(this.token, place);
+  }
+
+  get(path, query) {
+    return this.#request(`${path}?${new URLSearchParams({ ...this.place, ...query })}`);
+  }
+
+  post(path) {
+    return this.#request(path, { method: "POST" });
+  }
+
+  /** A tool's reply. Throws its `Refusal`. */
+  async call(name, given) {
+    const params = { name, arguments: { ...this.place, agent: AGENT, ...given } };
+    const answer = await this.#request("mcp?profile=full", {
+      method: "POST",
+      headers: {
+        Accept: "application/json, text/event-stream",
+        "Content-Type": "application/json",
+        "MCP-Protocol-Version": "2025-03-26",
+      },
+      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }),
+    });
+    if (answer.error) throw new Refusal(answer);
+    const reply = JSON.parse(answer.result.content[0].text);
+    if (answer.result.isError) throw new Refusal(reply);
+    return reply;
+  }
+
+  events(since) {
+    const url = new URL("events", document.baseURI);
+    url.protocol = url.protocol.replace("http", "ws");
+    const { workspace } = this.place;
+    url.search = new URLSearchParams({ workspace, since, batch: 1, token: this.token });
+    return new WebSocket(url);
+  }
+
+  async #request(url, { headers, ...options } = {}) {
+    let response, body;
+    try {
+      response = await fetch(url, {
+        ...options,
+        headers: { ...headers, Authorization: `Bearer ${this.token}` },
+        signal: AbortSignal.timeout(PATIENCE_MS),
+      });
+      body = await response.json();
+    } catch {
+      const message = `The hub did not answer${response ? ` (HTTP ${response.status})` : ""}.`;
+      throw new Refusal({ code: "unreachable", message });
+    }
+    if (!response.ok) throw new Refusal(body);
+    return body;
+  }
+}
