@@ -48,7 +48,7 @@ KINDS = (
 def highlight(
     path: str, lines: Sequence[str], spans: Sequence[range], deadline: float
 ) -> dict[int, Line]:
-    """Tokens for the lines in `spans`, by index. Lines that it could not afford are left out."""
+    """Tokens by line index, for as much of `spans` as it reaches by that `time.thread_time`."""
     lexer = _lexer(PurePosixPath(path).name)
     if lexer is None or not spans:
         return {}
@@ -69,7 +69,7 @@ def highlight(
 def _lex(lexer: Lexer, text: str, deadline: float) -> Iterator[Line]:
     line: Line = []
     for _, token, value in lexer.get_tokens_unprocessed(text):
-        if time.monotonic() > deadline:
+        if time.thread_time() > deadline:
             return
         *ended, rest = value.split("\n")
         for part in ended:

@@ -13,9 +13,10 @@ from patchdiff_hub.protocol.refusals import Json
 from patchdiff_hub.protocol.text import split_lines
 
 CONTEXT_LINES = 3
+WIDE_CONTEXT_LINES = 300  # Most files whole, and the changes of the rest still within the rows.
 REPLY_ROWS = 3_000  # A browser lays this many out without a pause that one would notice.
 ROW_CHARS = 2_000
-HIGHLIGHT_SECONDS = 1  # For a whole reply. Lines that are not reached by then stay plain.
+HIGHLIGHT_SECONDS = 1  # Of CPU, for a whole reply. Lines not reached by then stay plain.
 
 
 class _Row(NamedTuple):
@@ -28,17 +29,20 @@ class _Row(NamedTuple):
 class Lister:
     """Lists the files of one reply, which share its bounds."""
 
-    def __init__(self) -> None:
+    def __init__(self, wide: bool) -> None:
+        self._context = WIDE_CONTEXT_LINES if wide else CONTEXT_LINES
         self._rows_left = REPLY_ROWS
-        self._deadline = time.monotonic() + HIGHLIGHT_SECONDS
+        self._deadline = time.thread_time() + HIGHLIGHT_SECONDS
 
     def file(self, path: str, before: str, after: str, authorship: Authorship) -> Json:
         old, new = split_lines(before), split_lines(after)
         hunks = diff_lines(old, new)
-        rest = _rows(hunks, len(new))
+        rest = _rows(hunks, len(new), self._context)
         rows = list(islice(rest, self._rows_left))
         self._rows_left -= len(rows)
-        removed = union(range(r.old, r.old + 1) for r in rows if r.old is not None and r.new is None)
+        removed = union(
+            range(r.old, r.old + 1) for r in rows if r.old is not None and r.new is None
+        )
         kept = union(range(r.new, r.new + 1) for r in rows if r.new is not None)
         new_tokens = highlight(path, new, kept, self._deadline)
         old_tokens = highlight(path, old, removed, self._deadline)
@@ -66,19 +70,22 @@ class Lister:
             "path": path,
             "added": sum(hunk.new_end - hunk.new_start for hunk in hunks),
             "removed": sum(hunk.old_end - hunk.old_start for hunk in hunks),
+            "lines": len(new),
             "rows": list(map(shown, rows)),
             "truncated": next(rest, None) is not None,
         }
 
 
-def _rows(hunks: Sequence[Hunk], new_lines: int) -> Iterator[_Row]:
+def _rows(hunks: Sequence[Hunk], new_lines: int, context: int) -> Iterator[_Row]:
     done = 0
     for at, hunk in enumerate(hunks):
-        for index in range(max(done, hunk.new_start - CONTEXT_LINES), hunk.new_start):
+        start = hunk.new_start - context
+        # To say that one line is left out would take as much room as the line.
+        for index in range(start if start > done + 1 else done, hunk.new_start):
             yield _Row(index + hunk.old_start - hunk.new_start, index)
         yield from (_Row(index, None) for index in range(hunk.old_start, hunk.old_end))
         yield from (_Row(None, index) for index in range(hunk.new_start, hunk.new_end))
         following = hunks[at + 1].new_start if at + 1 < len(hunks) else new_lines
-        done = min(hunk.new_end + CONTEXT_LINES, following)
+        done = min(hunk.new_end + context, following)
         for index in range(hunk.new_end, done):
             yield _Row(index + hunk.old_end - hunk.new_end, index)

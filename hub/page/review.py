@@ -27,19 +27,23 @@ class _Found(NamedTuple):
     trouble: Drift | Refusal | None
 
 
-async def draft(workspace: Workspace, branch: str, path: str) -> Json:
+async def draft(workspace: Workspace, branch: str, path: str, wide: bool) -> Json:
     """Against the disk text that it builds on, so a drifted draft shows only the agents' work."""
 
     async def look(view: View) -> _Found:
         if not drafts.is_allowed(view, path):
-            raise Refusal("forbidden_path", f"The hub may not show {path}. Discard any draft of it.")
+            raise Refusal(
+                "forbidden_path", f"The hub may not show {path}. Discard any draft of it."
+            )
         trouble = await view.reconcile(path)
         state = view.batch.state(path).draft
         if state is None:
             raise Refusal("not_found", f"{path} has no draft. It was saved or discarded.")
         origin = state.renamed_from or path
         source = view.batch.state(origin).draft or state
-        return _Found(await view.file(origin, source.disk_sha), await view.draft_file(path), trouble)
+        return _Found(
+            await view.file(origin, source.disk_sha), await view.draft_file(path), trouble
+        )
 
     base, file, trouble = await workspace.on_branch(branch, look)
     key = BranchKey(workspace.site.id, branch)
@@ -47,7 +51,7 @@ async def draft(workspace: Workspace, branch: str, path: str) -> Json:
 
     def present() -> Json:
         authorship = trace(content_of(base), content_of(file), steps, oldest)
-        shown = _listed(Lister(), path, base, file, authorship)
+        shown = _listed(Lister(wide), path, base, file, authorship)
         seqs = {row["seq"] for row in shown["rows"] if "seq" in row}
         shown["commits"] = {str(seq): commits[seq] for seq in seqs}
         if trouble:
@@ -58,10 +62,12 @@ async def draft(workspace: Workspace, branch: str, path: str) -> Json:
 
 
 async def commit(workspace: Workspace, seq: int) -> Json:
-    (changes,) = await past.commits(workspace, [seq])
+    (changes,) = await past.read(
+        workspace, lambda reader: list(past.commits(reader, [seq])), past.COMMITS_SECONDS
+    )
 
     def present() -> Json:
-        lister = Lister()
+        lister = Lister(wide=False)
         files = [
             _listed(lister, each.path, each.base, each.new, Authorship())
             | {"renamed_from": each.renamed_from}

@@ -59,13 +59,14 @@ async def session(request: Request, call: Call) -> Response:
 @dataclass(frozen=True, kw_only=True)
 class OfDraft(Arguments):
     path: Annotated[str, About(high=limits.PATH_BYTES)]
+    wide: bool = False
 
 
 @route("/page/draft", ["GET"], "read")
 async def draft(request: Request, call: Call) -> Response:
     given = arguments.parse(OfDraft, dict(request.query_params))
     workspace = call.workspace(given.workspace)
-    return _private(await review.draft(workspace, given.branch or "", given.path))
+    return _private(await review.draft(workspace, given.branch or "", given.path, given.wide))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,25 +19,39 @@ export class Actions {
     if (this.session.scopes.includes(scope)) return h(`button.button${style}`, { onclick }, label);
     const why = `The token “${this.session.name}” lacks the ${scope} scope. Sign in with one that has it.`;
     const explain = ({ target }) =>
-      target.closest("dialog") ? openDialog({ title: "Not allowed", body: h("p", why) }) : toast(why);
-    return h(`button.button${style}`, { "aria-disabled": true, title: why, onclick: explain }, label);
+      target.closest("dialog")
+        ? openDialog({ title: "Not allowed", body: h("p", why) })
+        : toast(why);
+    return h(
+      `button.button${style}`,
+      { "aria-disabled": true, title: why, onclick: explain },
+      label,
+    );
   }
 
   /** With `andTheRest`, also the drafts that are too many to list. */
   save(drafts, andTheRest = false) {
     const paths = andTheRest ? null : drafts.map(({ path }) => path);
     const save = (onto) =>
-      this.#attempt("Nothing was saved", "patchdiff_save", { paths, onto }, {
-        done: ({ saved }) => toast(`Saved ${count(saved.length, "file")} to the working tree.`),
-        remedy: ({ code, details: { git_branch } }) =>
-          code === "git_branch_changed" &&
-          this.#once(".primary", `Save onto ${git_branch}`, () => save(git_branch)),
-      });
+      this.#attempt(
+        "Nothing was saved",
+        "patchdiff_save",
+        { paths, onto },
+        {
+          done: ({ saved }) => toast(`Saved ${count(saved.length, "file")} to the working tree.`),
+          remedy: ({ code, details: { git_branch } }) =>
+            code === "git_branch_changed" &&
+            this.#once(".primary", `Save onto ${git_branch}`, () => save(git_branch)),
+        },
+      );
     openDialog({
       title: `Save ${andTheRest ? "all drafts" : count(drafts.length, "draft")} to the working tree?`,
       body: [
         draftList(drafts),
-        h("p.muted", "They are written as they stand when you confirm, all or none. Nothing is staged or committed in git."),
+        h(
+          "p.muted",
+          "They are written as they stand when you confirm, all or none. Nothing is staged or committed in git.",
+        ),
       ],
       dismiss: "Cancel",
       buttons: this.#once(".primary", "Save", () => save()),
@@ -54,19 +68,34 @@ export class Actions {
       title: `Discard ${andTheRest ? "all drafts" : count(drafts.length, "draft")}?`,
       body: [
         draftList(drafts),
-        h("p.muted", agents.length > 0 && `This drops unsaved work by ${some(agents, 5)}. `, "You can revert a discard for 24 hours."),
+        h(
+          "p.muted",
+          agents.length > 0 && `This drops unsaved work by ${some(agents, 5)}. `,
+          "You can revert a discard for 24 hours.",
+        ),
       ],
       dismiss: "Cancel",
       buttons: this.#once(".danger", "Discard", () =>
-        this.#attempt("Nothing was discarded", "patchdiff_discard", { paths, force: true }, { done })),
+        this.#attempt(
+          "Nothing was discarded",
+          "patchdiff_discard",
+          { paths, force: true },
+          { done },
+        ),
+      ),
     });
   }
 
   /** `what` is `{ seq, branch }` for one commit, or `{ by }` for an agent's unsaved ones. */
   revert(what) {
     openDialog({
-      title: what.by ? ["Revert the unsaved work of ", agentName(what.by), "?"] : `Revert #${what.seq}?`,
-      body: h("p.muted", "A new commit takes these changes out of the drafts, and keeps all later ones. The working tree does not change until you save."),
+      title: what.by
+        ? ["Revert the unsaved work of ", agentName(what.by), "?"]
+        : `Revert #${what.seq}?`,
+      body: h(
+        "p.muted",
+        "A new commit takes these changes out of the drafts, and keeps all later ones. The working tree does not change until you save.",
+      ),
       dismiss: "Cancel",
       buttons: this.#once(".danger", "Revert", () => this.#revert(what)),
     });
@@ -76,11 +105,20 @@ export class Actions {
   drift({ path, draft, disk, disk_version, truncated }) {
     const keep = (prefer) =>
       this.button("", `Keep the ${prefer}’s side`, "write", () =>
-        this.#attempt("The conflict is not settled", "patchdiff_resolve", { path, prefer, disk_version }, {
-          done: () => toast(`Settled ${path} for the ${prefer}. It is not saved yet.`),
-        }));
+        this.#attempt(
+          "The conflict is not settled",
+          "patchdiff_resolve",
+          { path, prefer, disk_version },
+          {
+            done: () => toast(`Settled ${path} for the ${prefer}. It is not saved yet.`),
+          },
+        ),
+      );
     return [
-      sides([["In the draft", draft, keep("draft")], ["On disk", disk, keep("disk")]]),
+      sides([
+        ["In the draft", draft, keep("draft")],
+        ["On disk", disk, keep("disk")],
+      ]),
       truncated && h("p.muted", "Only the start of each side is shown."),
     ];
   }
@@ -109,7 +147,8 @@ export class Actions {
         title: unsure ? "It is not known whether that worked" : failure,
         body: [
           problem(refusal),
-          unsure && h("p.muted", "Activity will show it if it did. Look there before you try again."),
+          unsure &&
+            h("p.muted", "Activity will show it if it did. Look there before you try again."),
           refusal.details.conflicts?.map((conflict) => this.#conflict(conflict)),
         ],
         buttons: remedy?.(refusal),
@@ -120,7 +159,8 @@ export class Actions {
   }
 
   #conflict(conflict) {
-    const culprit = ({ agent, seq, intent }) => h("p", agentName(agent), seq && ` #${seq}`, intent && `: ${intent}`);
+    const culprit = ({ agent, seq, intent }) =>
+      h("p", agentName(agent), seq && ` #${seq}`, intent && `: ${intent}`);
     return h(
       "section.conflict",
       h("h3", pathName(conflict.path)),
@@ -134,5 +174,9 @@ export class Actions {
 function draftList(drafts) {
   const row = ({ path, agents }) => h("li", pathName(path), h("span.muted", some(agents, 3)));
   const more = drafts.length - LISTED_DRAFTS;
-  return h("ul.chosen", drafts.slice(0, LISTED_DRAFTS).map(row), more > 0 && h("li.muted", `and ${more} more`));
+  return h(
+    "ul.chosen",
+    drafts.slice(0, LISTED_DRAFTS).map(row),
+    more > 0 && h("li.muted", `and ${more} more`),
+  );
 }

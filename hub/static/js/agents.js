@@ -13,26 +13,43 @@ export class Agents {
   }
 
   show({ working, claims, drafts }) {
-    const agents = new Map(working.map((work) => [work.agent, { branch: "", ...work, claims: [] }]));
-    const named = (agent) => agents.get(agent) ?? agents.set(agent, { agent, branch: this.branch, paths: [], claims: [] }).get(agent);
+    const agents = new Map(
+      working.map((work) => [work.agent, { branch: "", ...work, claims: [] }]),
+    );
+    const named = (agent) =>
+      agents.get(agent) ??
+      agents.set(agent, { agent, branch: this.branch, paths: [], claims: [] }).get(agent);
     for (const claim of claims) named(claim.holder).claims.push(claim);
     for (const { path, agents: authors } of drafts) {
       for (const author of authors) if (!named(author).at) named(author).paths.push(path);
     }
     // By name, since an order by recency would never stand still.
-    this.showAll([...agents.values()].sort((a, b) => a.agent.localeCompare(b.agent, "en", { numeric: true })));
+    this.showAll(
+      [...agents.values()].sort((a, b) => a.agent.localeCompare(b.agent, "en", { numeric: true })),
+    );
   }
 
   #entry({ agent, branch, intent, paths, at, claims }) {
     const claim = ({ path, symbol, expires_at }) =>
-      h("span.claim", { title: `Claimed: ${symbol ? `${symbol} in ${path}` : path}` }, h("b", "holds"), h("bdi", symbol ?? path), moment(expires_at, { deadline: true }));
+      h(
+        "span.claim",
+        { title: `Claimed: ${symbol ? `${symbol} in ${path}` : path}` },
+        h("b", "holds"),
+        h("bdi", symbol ?? path),
+        moment(expires_at, { deadline: true }),
+      );
     return h(
       "button.worker",
       { onclick: () => this.past.ofAgent(agent, branch) },
       avatar(agent),
       h(
         "span.about",
-        h("span.byline", agentName(agent), branch !== this.branch && branchTag(branch || "default"), at && moment(at)),
+        h(
+          "span.byline",
+          agentName(agent),
+          branch !== this.branch && branchTag(branch || "default"),
+          at && moment(at),
+        ),
         intent && h("bdi.said", intent),
         paths.length > 0 && h("span.paths", some(paths, 2)),
         claims.map(claim),

@@ -5,7 +5,8 @@ import { agentName, count, hueOf, prose } from "./labels.js";
 import { link } from "./place.js";
 
 // Characters that hide or reorder code, which a reviewer must see for what they are.
-const HIDDEN = /([\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff])/;
+const HIDDEN =
+  /([\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff])/;
 const WORDS = /[\p{L}\p{N}_]+|[^]/gu;
 
 const kindOf = (row) => (!row.new ? "removed" : !row.old ? "added" : "same");
@@ -15,15 +16,18 @@ export function stats({ added, removed }) {
   return [added > 0 && h("span.plus", `+${added}`), removed > 0 && h("span.minus", `−${removed}`)];
 }
 
-export function diff(file, openCommit) {
+/** With `widen`, the lines that are left out can be asked for. */
+export function diff(file, { openCommit, widen } = {}) {
   const emphasis = changedParts(file.rows);
   const drawn = [];
+  const skipped = (lines) =>
+    h(widen ? "button.skipped" : "div.skipped", { onclick: widen }, count(lines, "unchanged line"));
   let next = 1;
   let noted = null;
   for (const row of file.rows) {
     const kind = kindOf(row);
     if (kind === "same" && row.new > next) {
-      drawn.push(h("div.skipped", count(row.new - next, "unchanged line")));
+      drawn.push(skipped(row.new - next));
       noted = null;
     }
     if (row.new) next = row.new + 1;
@@ -34,12 +38,15 @@ export function diff(file, openCommit) {
     }
     drawn.push(line(row, kind, commit, emphasis.get(row)));
   }
+  if (drawn.length && !file.truncated && next <= file.lines)
+    drawn.push(skipped(file.lines - next + 1));
   const remark = (text) => h("p.remark", prose(text));
   return h(
     "div.diff",
     "executable" in file && remark(`The file becomes ${file.executable ? "" : "not "}executable.`),
     drawn,
-    file.truncated ? remark("The rest is too long to show here. `patchdiff diff` prints it all.")
+    file.truncated
+      ? remark("The rest is too long to show here. `patchdiff diff` prints it all.")
       : !drawn.length && remark("No line changed."),
   );
 }
@@ -47,7 +54,11 @@ export function diff(file, openCommit) {
 /** Texts side by side: `[heading, text or null, button]` each. */
 export function sides(columns) {
   const side = ([heading, text, button]) =>
-    h("div.side", h("header", h("h4", heading), button), text ? h("pre", visible(text)) : h("pre.muted", text === null ? "(no file)" : "(no lines)"));
+    h(
+      "div.side",
+      h("header", h("h4", heading), button),
+      text ? h("pre", visible(text)) : h("pre.muted", text === null ? "(no file)" : "(no lines)"),
+    );
   return h("div.sides", columns.map(side));
 }
 
@@ -72,12 +83,21 @@ function line(row, kind, commit, [from, to] = [0, 0]) {
     const [start, end] = [from, to].map((edge) => Math.max(edge - offset, 0));
     offset += text.length;
     const marked = text.slice(start, end);
-    const parts = [visible(text.slice(0, start)), marked && h("mark", visible(marked)), visible(text.slice(end))];
+    const parts = [
+      visible(text.slice(0, start)),
+      marked && h("mark", visible(marked)),
+      visible(text.slice(end)),
+    ];
     return syntax ? h(`span.syntax-${syntax}`, parts) : parts;
   };
   return h(
     `div.line.${kind}`,
-    { "data-old": row.old, "data-new": row.new, "data-by": commit?.agent, "--hue": commit && hueOf(commit.agent) },
+    {
+      "data-old": row.old,
+      "data-new": row.new,
+      "data-by": commit?.agent,
+      "--hue": commit && hueOf(commit.agent),
+    },
     h(
       { added: "ins", removed: "del", same: "span" }[kind],
       row.tokens.map(token),

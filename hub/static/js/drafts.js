@@ -27,7 +27,10 @@ export class Drafts {
 
     // Only the diffs in sight are fetched, so that hundreds of drafts cost what a few do.
     this.load = paced(() => this.#loadInSight(), REST_MS, signal);
-    this.sight = new IntersectionObserver((seen) => this.#notice(seen), { rootMargin: "100% 0px", scrollMargin: "100% 0px" });
+    this.sight = new IntersectionObserver((seen) => this.#notice(seen), {
+      rootMargin: "100% 0px",
+      scrollMargin: "100% 0px",
+    });
     signal.addEventListener("abort", () => this.sight.disconnect());
   }
 
@@ -36,9 +39,13 @@ export class Drafts {
     const drafts = withoutRenamedEnds(status.drafts);
     const before = this.#cards;
     this.#cards = new Map(drafts.map(({ path }) => [path, before.get(path) ?? this.#card(path)]));
-    for (const [path, card] of before) if (!this.#cards.has(path)) this.sight.unobserve(card.element);
+    for (const [path, card] of before)
+      if (!this.#cards.has(path)) this.sight.unobserve(card.element);
     for (const draft of drafts) this.#describe(this.#cards.get(draft.path), draft);
-    arrange(this.files, [...this.#cards.values()].map((card) => card.element));
+    arrange(
+      this.files,
+      [...this.#cards.values()].map((card) => card.element),
+    );
     this.showIndex(drafts.map(({ path, state, drifted }) => ({ path, state, drifted })));
     this.#summarise(drafts, status);
     this.load();
@@ -61,7 +68,8 @@ export class Drafts {
     const summary = JSON.stringify([drafts.length, drifted, agents, truncated, untouched]);
     if (summary === this.#summary) return;
     this.#summary = summary;
-    const all = (act) => () => this.actions[act](withoutRenamedEnds(this.#status.drafts), truncated);
+    const all = (act) => () =>
+      this.actions[act](withoutRenamedEnds(this.#status.drafts), truncated);
     this.heading.hidden = !drafts.length;
     refill(
       this.heading,
@@ -74,7 +82,13 @@ export class Drafts {
     );
     fill(
       this.notice,
-      truncated && h("p.muted", "Only the first are listed. ", h("code", "patchdiff diff"), " prints them all."),
+      truncated &&
+        h(
+          "p.muted",
+          "Only the first are listed. ",
+          h("code", "patchdiff diff"),
+          " prints them all.",
+        ),
       !drafts.length && (untouched ? welcome(this.hub.place.workspace) : nothingToReview()),
     );
   }
@@ -86,11 +100,23 @@ export class Drafts {
       element.focus({ preventScroll: true });
     };
     const letter = h(`span.state.${state}`, { title: state }, state[0].toUpperCase());
-    return h("button.entry", { onclick: reveal }, letter, pathName(path), drifted && h("span.badge.drifted", "drifted"));
+    return h(
+      "button.entry",
+      { onclick: reveal },
+      letter,
+      pathName(path),
+      drifted && h("span.badge.drifted", "drifted"),
+    );
   }
 
   #card(path) {
-    const card = { path, header: h("header"), stats: h("span.stats"), body: h("div.unloaded") };
+    const card = {
+      path,
+      wide: false,
+      header: h("header"),
+      stats: h("span.stats"),
+      body: h("div.unloaded"),
+    };
     card.element = h("article.card", { tabindex: -1, "aria-label": path }, card.header, card.body);
     this.sight.observe(card.element);
     return card;
@@ -107,7 +133,11 @@ export class Drafts {
     card.element.classList.toggle("drifted", draft.drifted);
     refill(
       card.header,
-      h("button.fold", { onclick: fold, "aria-label": "Show the diff", "aria-expanded": !card.body.hidden }),
+      h("button.fold", {
+        onclick: fold,
+        "aria-label": "Show the diff",
+        "aria-expanded": !card.body.hidden,
+      }),
       h("h3", draft.renamed_from && [pathName(draft.renamed_from), " → "], pathName(draft.path)),
       draft.state !== "modified" && h(`span.badge.${draft.state}`, draft.state),
       draft.drifted && h("span.badge.drifted", "drifted"),
@@ -133,17 +163,19 @@ export class Drafts {
 
   async #loadInSight() {
     for (const card of this.#cards.values()) {
-      if (card.stale && card.inSight && !card.fetching && !card.body.hidden) await this.#fetch(card);
+      if (card.stale && card.inSight && !card.fetching && !card.body.hidden)
+        await this.#fetch(card);
     }
   }
 
   async #fetch(card) {
     Object.assign(card, { stale: false, asked: true, fetching: true });
     try {
-      this.#draw(card, await this.hub.get("page/draft", { path: card.path }));
+      this.#draw(card, await this.hub.get("page/draft", { path: card.path, wide: card.wide }));
     } catch (refusal) {
       Object.assign(card, { stale: true, drawn: null });
-      if (refusal.code !== "not_found" && refusal.code !== "unreachable") fill(card.body, problem(refusal));
+      if (refusal.code !== "not_found" && refusal.code !== "unreachable")
+        fill(card.body, problem(refusal));
     }
     card.fetching = false;
     if (card.stale && card.drawn) this.load();
@@ -155,12 +187,16 @@ export class Drafts {
     card.drawn = drawn;
     card.body.className = "";
     fill(card.stats, stats(file));
-    const explanation = "This file changed on disk, in conflict with its draft. Choose a side for these lines before you save.";
+    const explanation =
+      "This file changed on disk, in conflict with its draft. Choose a side for these lines before you save.";
     refill(
       card.body,
       file.refusal && problem(file.refusal),
       file.drift && h("div.drift", h("p", explanation), this.actions.drift(file.drift)),
-      diff(file, (commit) => this.past.commit({ ...commit, branch: this.hub.place.branch })),
+      diff(file, {
+        openCommit: (commit) => this.past.commit({ ...commit, branch: this.hub.place.branch }),
+        widen: card.wide ? null : () => this.#fetch(Object.assign(card, { wide: true })),
+      }),
     );
   }
 }
@@ -168,5 +204,7 @@ export class Drafts {
 /** A rename is two drafts. It is shown as one, unless the old path has a story of its own. */
 function withoutRenamedEnds(drafts) {
   const left = new Set(drafts.map((draft) => draft.renamed_from));
-  return drafts.filter(({ path, state, drifted }) => state !== "deleted" || drifted || !left.has(path));
+  return drafts.filter(
+    ({ path, state, drifted }) => state !== "deleted" || drifted || !left.has(path),
+  );
 }

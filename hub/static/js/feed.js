@@ -30,14 +30,28 @@ export class Feed {
   constructor({ hub, past, signal }) {
     this.branch = hub.place.branch;
     this.past = past;
-    this.entries = h("div.entries", { "data-empty": "Nothing yet. Events appear here as they happen." });
+    this.entries = h("div.entries", {
+      "data-empty": "Nothing yet. Events appear here as they happen.",
+    });
     this.showAll = list(this.entries, (entry) => this.#entry(entry));
     this.more = h("button.more", { onclick: () => this.#catchUp() });
     this.filters = Object.keys(FILTERS).map((name) =>
-      h("button.chip", { "aria-pressed": name === this.#filter, onclick: () => this.#choose(name) }, name));
-    this.element = h("aside.feed", { "aria-label": "Activity" }, h("header", h("h2", "Activity"), this.more), h("div.chips", this.filters), this.entries);
+      h(
+        "button.chip",
+        { "aria-pressed": name === this.#filter, onclick: () => this.#choose(name) },
+        name,
+      ),
+    );
+    this.element = h(
+      "aside.feed",
+      { "aria-label": "Activity" },
+      h("header", h("h2", "Activity"), this.more),
+      h("div.chips", this.filters),
+      this.entries,
+    );
     this.update = paced(() => this.#update(), REST_MS, signal);
-    for (const type of ["scrollend", "pointerleave", "focusout"]) this.entries.addEventListener(type, this.update);
+    for (const type of ["scrollend", "pointerleave", "focusout"])
+      this.entries.addEventListener(type, this.update);
     this.clear();
   }
 
@@ -49,7 +63,9 @@ export class Feed {
 
   add(frames) {
     for (const frame of frames) {
-      const entry = isOfGraph(frame) ? this.#burst(frame) : { ...frame, paths: some(frame.paths ?? [], PATHS_KEPT) };
+      const entry = isOfGraph(frame)
+        ? this.#burst(frame)
+        : { ...frame, paths: some(frame.paths ?? [], PATHS_KEPT) };
       if (entry === this.#kept.All.at(-1)) continue;
       for (const [name, passes] of Object.entries(FILTERS)) {
         if (passes(entry) && this.#kept[name].push(entry) > KEPT_ENTRIES) this.#kept[name].shift();
@@ -96,7 +112,13 @@ export class Feed {
     return h(
       `${opens ? "button" : "div"}.event.is-${op.toLowerCase()}`,
       { onclick: opens ? () => this.past.commit(entry) : null },
-      h("span.byline", agentName(agent), h("span.verb", verb(entry)), (branch ?? "") !== this.branch && branchTag(branch || "default"), moment(at)),
+      h(
+        "span.byline",
+        agentName(agent),
+        h("span.verb", verb(entry)),
+        (branch ?? "") !== this.branch && branchTag(branch || "default"),
+        moment(at),
+      ),
       intent && h("bdi.said", intent),
       paths && h("span.paths", entry.symbol && `${entry.symbol} in `, paths),
     );
@@ -105,18 +127,37 @@ export class Feed {
 
 function verb({ op, seq, code, parent, expires_at }) {
   switch (op) {
-    case "COMMIT": return parent ? `#${seq}, retrying #${parent}` : `#${seq}`;
-    case "REFUSAL": return `#${seq} ${code === "conflict" ? code : `refused: ${code.replaceAll("_", " ")}`}`;
-    case "SAVE": return "saved";
-    case "DISCARD": return "discarded";
-    case "CLAIM": return expires_at ? "claimed" : "released";
-    default: return "posted";
+    case "COMMIT":
+      return parent ? `#${seq}, retrying #${parent}` : `#${seq}`;
+    case "REFUSAL":
+      return `#${seq} ${code === "conflict" ? code : `refused: ${code.replaceAll("_", " ")}`}`;
+    case "SAVE":
+      return "saved";
+    case "DISCARD":
+      return "discarded";
+    case "CLAIM":
+      return expires_at ? "claimed" : "released";
+    default:
+      return "posted";
   }
 }
 
 function graphEntry({ at, named, nodes, edges }) {
   const node = ({ op, id, node_type, title }) =>
-    h(op === "DELETE" ? "span.said" : "a.said", { href: link({ view: "graph", node: id }) }, NODE_VERBS[op], h(`span.type.${node_type}`, node_type), " ", h("bdi", title));
-  const rest = [nodes > 0 && count(nodes, "more node"), edges > 0 && count(edges, "link")].filter(Boolean);
-  return h("div.event.graphed", h("span.byline", h("b", "Graph"), h("span", rest.join(", ")), moment(at)), named.map(node));
+    h(
+      op === "DELETE" ? "span.said" : "a.said",
+      { href: link({ view: "graph", node: id }) },
+      NODE_VERBS[op],
+      h(`span.type.${node_type}`, node_type),
+      " ",
+      h("bdi", title),
+    );
+  const rest = [nodes > 0 && count(nodes, "more node"), edges > 0 && count(edges, "link")].filter(
+    Boolean,
+  );
+  return h(
+    "div.event.graphed",
+    h("span.byline", h("b", "Graph"), h("span", rest.join(", ")), moment(at)),
+    named.map(node),
+  );
 }

@@ -3,8 +3,13 @@
 import { h } from "./dom.js";
 import { every } from "./pacing.js";
 
-const HUES = [265, 55, 195, 340, 130, 300, 85, 235, 20, 165];
-const UNITS = [["d", 86_400], ["h", 3_600], ["min", 60], ["s", 1]];
+const HUES = [25, 140, 255, 310, 65, 195, 350, 110, 280, 165];
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3_600],
+  ["min", 60],
+  ["s", 1],
+];
 const hues = new Map();
 
 /** The first agents seen get hues of their own. Past that, a name decides its hue. */
@@ -14,7 +19,10 @@ export function hueOf(agent) {
   if (hues.size === HUES.length) return HUES[hash % HUES.length];
   const taken = [...hues.values()];
   const turns = HUES.map((_, turn) => HUES[(hash + turn) % HUES.length]);
-  hues.set(agent, turns.find((hue) => !taken.includes(hue)));
+  hues.set(
+    agent,
+    turns.find((hue) => !taken.includes(hue)),
+  );
   return hues.get(agent);
 }
 
@@ -27,7 +35,8 @@ export function avatar(agent) {
   return h("span.avatar", { "--hue": hueOf(agent), title: agent, "aria-hidden": true }, initials);
 }
 
-export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const count = (number, noun) =>
+  `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 export function some(names, most) {
   const more = names.length > most ? ` and ${names.length - most} more` : "";
@@ -36,7 +45,12 @@ export function some(names, most) {
 
 export function pathName(path) {
   const cut = path.lastIndexOf("/") + 1;
-  return h("span.path", { title: path }, h("bdi.folder", path.slice(0, cut)), h("bdi", path.slice(cut)));
+  return h(
+    "span.path",
+    { title: path },
+    h("bdi.folder", path.slice(0, cut)),
+    h("bdi", path.slice(cut)),
+  );
 }
 
 export const branchTag = (branch) => branch && h("bdi.tag", { title: "Branch" }, branch);

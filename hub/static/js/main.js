@@ -48,8 +48,18 @@ async function start() {
     if (signal.aborted) return;
     if (session.code === "unauthorized") return signOut("The hub does not know that token.");
     if (session.workspaces?.length) return open(hub, session, signal);
-    const waiting = session.workspaces ? welcome() : [problem(session), h("p.muted", "Trying again…")];
-    fill(page, h("main.signin", brand(), waiting, h("button.button", { onclick: () => signOut() }, "Sign out")));
+    const waiting = session.workspaces
+      ? welcome()
+      : [problem(session), h("p.muted", "Trying again…")];
+    fill(
+      page,
+      h(
+        "main.signin",
+        brand(),
+        waiting,
+        h("button.button", { onclick: () => signOut() }, "Sign out"),
+      ),
+    );
     await sleep(RETRY_MS);
   }
 }
@@ -58,9 +68,15 @@ function open(hub, session, signal) {
   const { workspace: asked, branch = "" } = here();
   const named = session.workspaces.find(({ name }) => name === asked?.toLowerCase());
   const { name: workspace, has_files } = named ?? session.workspaces[0];
-  if (asked && !named) toast(`This token sees no workspace named “${asked}”, so this is ${workspace}.`);
+  if (asked && !named)
+    toast(`This token sees no workspace named “${asked}”, so this is ${workspace}.`);
   amend({ workspace, view: here().view ?? (has_files ? null : "graph") });
-  const opened = openWorkspace(hub.at({ workspace, branch }), session, { signOut, changed: start }, signal);
+  const opened = openWorkspace(
+    hub.at({ workspace, branch }),
+    session,
+    { signOut, changed: start },
+    signal,
+  );
   shown = { workspace, branch, ...opened };
   document.title = `${workspace} · PatchDIFF Hub`;
   fill(page, shown.element);

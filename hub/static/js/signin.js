@@ -26,7 +26,14 @@ export async function findToken() {
 }
 
 export function signInForm(message, onToken) {
-  const input = h("input", { id: "token", type: "password", autocomplete: "off", required: "", pattern: "\\s*[ -~]+\\s*", title: "A token has only ASCII characters." });
+  const input = h("input", {
+    id: "token",
+    type: "password",
+    autocomplete: "off",
+    required: "",
+    pattern: "\\s*[ -~]+\\s*",
+    title: "A token has only ASCII characters.",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     sessionStorage.setItem(KEY, input.value.trim());
@@ -40,7 +47,20 @@ export function signInForm(message, onToken) {
     message && problem({ message }),
     h("p", "The quickest way in is from a terminal:"),
     h("pre.command", "patchdiff open"),
-    h("form", { onsubmit }, h("label", { for: "token" }, "Or paste a token"), input, h("button.button.primary", "Sign in")),
-    h("p.muted", "The main token is in ", h("code", "~/.patchdiff/hub.json"), ", and ", h("code", "patchdiff token create"), " makes others. It is kept in this tab only."),
+    h(
+      "form",
+      { onsubmit },
+      h("label", { for: "token" }, "Or paste a token"),
+      input,
+      h("button.button.primary", "Sign in"),
+    ),
+    h(
+      "p.muted",
+      "The main token is in ",
+      h("code", "~/.patchdiff/hub.json"),
+      ", and ",
+      h("code", "patchdiff token create"),
+      " makes others. It is kept in this tab only.",
+    ),
   );
 }

@@ -2,7 +2,7 @@
 
 import { every, sleep } from "./pacing.js";
 
-const BACKLOG_EVENTS = 300; // A page that was away for longer does not replay all that it missed.
+const BACKLOG_EVENTS = 2_000; // A page that was away for longer does not replay all that it missed.
 const CHECK_MS = 15_000;
 const FIRST_RETRY_MS = 400;
 const LONGEST_RETRY_MS = 4_000;

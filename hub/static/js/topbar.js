@@ -9,14 +9,20 @@ const STATES = {
   connecting: ["Connecting", ""],
   live: ["Live", "Events appear as they happen."],
   offline: ["Reconnecting", "The hub does not answer. What you see may be out of date."],
-  blocked: ["No live feed", "The hub answers, but /events does not. A proxy must pass WebSocket upgrades on."],
+  blocked: [
+    "No live feed",
+    "The hub answers, but /events does not. A proxy must pass WebSocket upgrades on.",
+  ],
 };
 
-export const brand = () => h("span.brand", h("img", { src: "static/icon.svg", alt: "" }), h("span", "PatchDIFF"));
+export const brand = () =>
+  h("span.brand", h("img", { src: "static/icon.svg", alt: "" }), h("span", "PatchDIFF"));
 
 export class Topbar {
   constructor({ workspace, branch }, session, signOut) {
-    this.workspaces = chooser("Workspace", workspace, (name) => go({ workspace: name, branch: null, node: null }));
+    this.workspaces = chooser("Workspace", workspace, (name) =>
+      go({ workspace: name, branch: null, node: null }),
+    );
     this.branches = chooser("Branch", branch, (name) => go({ branch: name }));
     this.tabs = Object.entries(VIEWS).map(([view, label]) => h("a", { "data-view": view }, label));
     this.state = h("span.connection", { role: "status" });
@@ -29,8 +35,16 @@ export class Topbar {
       h("nav.tabs", { "aria-label": "Views" }, this.tabs),
       h("span.spacer"),
       this.state,
-      h("span.token", { title: "The token that you signed in with, and its scopes" }, `${session.name} · ${scopes}`),
-      h("button.button.quiet.theme", { onclick: toggleTheme, "aria-label": "Switch between light and dark", title: "Light or dark" }),
+      h(
+        "span.token",
+        { title: "The token that you signed in with, and its scopes" },
+        `${session.name} · ${scopes}`,
+      ),
+      h("button.button.quiet.theme", {
+        onclick: toggleTheme,
+        "aria-label": "Switch between light and dark",
+        title: "Light or dark",
+      }),
       h("button.button.quiet", { onclick: () => signOut() }, "Sign out"),
     );
     this.branches.offer([""]);

@@ -15,7 +15,8 @@ import { noFiles } from "./welcome.js";
 const STATUS_REST_MS = 1_000;
 const DISK_CHECK_MS = 10_000; // A change on disk has no event until someone looks.
 
-const hasFiles = (session, workspace) => session.workspaces.some((each) => each.name === workspace && each.has_files);
+const hasFiles = (session, workspace) =>
+  session.workspaces.some((each) => each.name === workspace && each.has_files);
 
 /** It lives until `signal` is aborted. `on.changed` asks for it to be built afresh. */
 export function openWorkspace(hub, session, on, signal) {
@@ -25,7 +26,9 @@ export function openWorkspace(hub, session, on, signal) {
   const actions = new Actions(hub, session, refresh);
   const shared = { hub, actions, past: new Past(hub, actions), signal };
   const topbar = new Topbar(hub.place, session, on.signOut);
-  const [agents, drafts, feed, graph] = [Agents, Drafts, Feed, Graph].map((Part) => new Part(shared));
+  const [agents, drafts, feed, graph] = [Agents, Drafts, Feed, Graph].map(
+    (Part) => new Part(shared),
+  );
   if (!withFiles) fill(drafts.element, noFiles(workspace));
 
   async function loadStatus() {
@@ -37,7 +40,9 @@ export function openWorkspace(hub, session, on, signal) {
       if (refusal.code !== "unreachable") drafts.refuse(refusal);
       return;
     }
-    topbar.showBranches([...status.branches, ...status.working.map((work) => work.branch ?? "")].sort());
+    topbar.showBranches(
+      [...status.branches, ...status.working.map((work) => work.branch ?? "")].sort(),
+    );
     agents.show(status);
     drafts.show(status);
   }
@@ -59,7 +64,8 @@ export function openWorkspace(hub, session, on, signal) {
       feed.add(frames);
       if (frames.some((frame) => isOfGraph(frame) || frame.decision)) graph.expire();
       const edits = frames.filter((frame) => frame.paths && frame.op !== "REFUSAL");
-      for (const frame of edits) if (frame.branch === branch && frame.op !== "CLAIM") drafts.expire(frame.paths);
+      for (const frame of edits)
+        if (frame.branch === branch && frame.op !== "CLAIM") drafts.expire(frame.paths);
       if (edits.length) refresh();
     },
   };
@@ -68,7 +74,14 @@ export function openWorkspace(hub, session, on, signal) {
   addEventListener("focus", refresh, { signal });
 
   const sidebar = h("aside.sidebar", drafts.index, agents.element);
-  const element = h("div.workspace", topbar.element, sidebar, drafts.element, graph.elements, feed.element);
+  const element = h(
+    "div.workspace",
+    topbar.element,
+    sidebar,
+    drafts.element,
+    graph.elements,
+    feed.element,
+  );
   return {
     element,
     show({ view, node }) {

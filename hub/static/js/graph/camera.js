@@ -26,30 +26,41 @@ export class Camera {
       const other = [...pointers.values()].find((each) => each !== before);
       pointers.set(event.pointerId, event);
       travelled += distance(before, event);
-      if (other) this.zoom(distance(event, other) / (distance(before, other) || 1), this.pointOf(other));
+      if (other)
+        this.zoom(distance(event, other) / (distance(before, other) || 1), this.pointOf(other));
       else this.pan(before.clientX - event.clientX, before.clientY - event.clientY);
     });
     canvas.addEventListener("pointerup", (event) => {
-      if (pointers.delete(event.pointerId) && travelled < CLICK_PIXELS) onClick(this.pointOf(event));
+      if (pointers.delete(event.pointerId) && travelled < CLICK_PIXELS)
+        onClick(this.pointOf(event));
     });
     canvas.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
     const onWheel = (event) => {
       event.preventDefault();
       const speed = event.ctrlKey ? 0.01 : 0.002; // A trackpad's pinch comes as a wheel with Ctrl.
-      this.zoom(Math.exp(-Math.max(-200, Math.min(event.deltaY, 200)) * speed), this.pointOf(event));
+      this.zoom(
+        Math.exp(-Math.max(-200, Math.min(event.deltaY, 200)) * speed),
+        this.pointOf(event),
+      );
     };
     canvas.addEventListener("wheel", onWheel, { passive: false });
   }
 
   /** The part of the graph that the canvas shows. */
   get view() {
-    const [width, height] = [this.canvas.clientWidth / this.scale, this.canvas.clientHeight / this.scale];
+    const [width, height] = [
+      this.canvas.clientWidth / this.scale,
+      this.canvas.clientHeight / this.scale,
+    ];
     return { x: this.x - width / 2, y: this.y - height / 2, width, height };
   }
 
   pointOf({ clientX, clientY }) {
     const { left, top } = this.canvas.getBoundingClientRect();
-    return { x: this.view.x + (clientX - left) / this.scale, y: this.view.y + (clientY - top) / this.scale };
+    return {
+      x: this.view.x + (clientX - left) / this.scale,
+      y: this.view.y + (clientY - top) / this.scale,
+    };
   }
 
   moveTo(x, y, scale = this.scale) {
@@ -65,12 +76,20 @@ export class Camera {
   zoom(factor, around = this) {
     const scale = Math.max(SCALES.least, Math.min(this.scale * factor, SCALES.most));
     const shrink = this.scale / scale;
-    this.moveTo(around.x + (this.x - around.x) * shrink, around.y + (this.y - around.y) * shrink, scale);
+    this.moveTo(
+      around.x + (this.x - around.x) * shrink,
+      around.y + (this.y - around.y) * shrink,
+      scale,
+    );
   }
 
   fit({ x, y, width, height }) {
     const { clientWidth, clientHeight } = this.canvas;
-    const scale = Math.min((clientWidth - 2 * PADDING) / width, (clientHeight - 2 * PADDING) / height, 1);
+    const scale = Math.min(
+      (clientWidth - 2 * PADDING) / width,
+      (clientHeight - 2 * PADDING) / height,
+      1,
+    );
     this.moveTo(x + width / 2, y + height / 2, Math.max(scale, SCALES.least));
   }
 }

@@ -33,13 +33,29 @@ export class Graph {
 
     const results = h("div.entries");
     const onkeydown = ({ key }) => key === "Enter" && results.firstElementChild?.click();
-    this.input = h("input", { type: "search", placeholder: "Search  ( / )", "aria-label": "Search the graph", oninput: this.search, onkeydown });
+    this.input = h("input", {
+      type: "search",
+      placeholder: "Search  ( / )",
+      "aria-label": "Search the graph",
+      oninput: this.search,
+      onkeydown,
+    });
     this.chips = TYPES.map((type) =>
-      h("button.chip", { "aria-pressed": false, onclick: () => this.#filter(type) }, h(`span.dot.${type}`), type));
+      h(
+        "button.chip",
+        { "aria-pressed": false, onclick: () => this.#filter(type) },
+        h(`span.dot.${type}`),
+        type,
+      ),
+    );
     this.heading = h("h2", { role: "status" });
     this.showResults = list(results, (node) => nodeLink(node));
     this.node = h("div");
-    const close = h("button.button.quiet.close", { onclick: () => go({ node: null }), "aria-label": "Close the node" }, "✕");
+    const close = h(
+      "button.button.quiet.close",
+      { onclick: () => go({ node: null }), "aria-label": "Close the node" },
+      "✕",
+    );
     this.panel = h("aside.details", { "aria-label": "Node", hidden: "" }, close, this.node);
     this.elements = [
       h("aside.finder", this.input, h("div.chips", this.chips), this.heading, results),
@@ -88,7 +104,8 @@ export class Graph {
 
   #filter(type) {
     this.#type = type === this.#type ? null : type;
-    for (const chip of this.chips) chip.setAttribute("aria-pressed", chip.textContent === this.#type);
+    for (const chip of this.chips)
+      chip.setAttribute("aria-pressed", chip.textContent === this.#type);
     this.search();
   }
 
@@ -97,12 +114,21 @@ export class Graph {
     const { nodes, threads } = this.map.graph;
     if (!search && !this.#type) {
       this.map.setMatches(null);
-      const latestFirst = threads.toSorted((a, b) => b.nodes.at(-1).created_at.localeCompare(a.nodes.at(-1).created_at));
-      this.#list(`${count(nodes.length, "node")} in ${count(threads.length, "thread")}`, latestFirst.map((thread) => thread.lead));
+      const latestFirst = threads.toSorted((a, b) =>
+        b.nodes.at(-1).created_at.localeCompare(a.nodes.at(-1).created_at),
+      );
+      this.#list(
+        `${count(nodes.length, "node")} in ${count(threads.length, "thread")}`,
+        latestFirst.map((thread) => thread.lead),
+      );
       return;
     }
     try {
-      const found = await this.hub.call("query_nodes", { search, type: this.#type, limit: DRAWN_NODES });
+      const found = await this.hub.call("query_nodes", {
+        search,
+        type: this.#type,
+        limit: DRAWN_NODES,
+      });
       this.map.setMatches(new Set(found.nodes.map(({ id }) => id)));
       this.#list(`${count(found.count, "node")} found`, found.nodes);
     } catch (refusal) {
@@ -111,8 +137,14 @@ export class Graph {
   }
 
   #list(heading, nodes) {
-    fill(this.heading, heading, nodes.length > LISTED_NODES && `, the latest ${LISTED_NODES} listed`);
-    this.showResults(nodes.slice(0, LISTED_NODES).map(({ id, node_type, title }) => ({ id, node_type, title })));
+    fill(
+      this.heading,
+      heading,
+      nodes.length > LISTED_NODES && `, the latest ${LISTED_NODES} listed`,
+    );
+    this.showResults(
+      nodes.slice(0, LISTED_NODES).map(({ id, node_type, title }) => ({ id, node_type, title })),
+    );
   }
 
   async #describe() {
@@ -120,7 +152,10 @@ export class Graph {
     if (!id) return;
     const node = await this.hub.call("show_node", { node_id: id }).catch((refusal) => refusal);
     if (id !== this.#selected) return;
-    refill(this.node, node instanceof Error ? problem(node) : details(node, this.map.graph.byId, this.past));
+    refill(
+      this.node,
+      node instanceof Error ? problem(node) : details(node, this.map.graph.byId, this.past),
+    );
     if (id !== this.#shownNode) this.panel.scrollTop = 0;
     this.#shownNode = id;
   }

@@ -19,8 +19,14 @@ export class GraphMap {
 
   constructor(onChoose, signal) {
     this.onChoose = onChoose;
-    const help = "The decision graph. Arrows pan, or move between nodes once one is chosen. Plus and minus zoom, and 0 shows all.";
-    const canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": help, onkeydown: (event) => this.#onKey(event) });
+    const help =
+      "The decision graph. Arrows pan, or move between nodes once one is chosen. Plus and minus zoom, and 0 shows all.";
+    const canvas = h("canvas", {
+      tabindex: 0,
+      role: "application",
+      "aria-label": help,
+      onkeydown: (event) => this.#onKey(event),
+    });
     this.painter = new Painter(canvas);
     this.camera = new Camera(canvas, {
       onMove: () => {
@@ -34,7 +40,8 @@ export class GraphMap {
       },
     });
     this.percent = h("output.muted", { "aria-label": "Zoom", "aria-live": "off" });
-    const control = (text, label, onclick) => h("button.button.quiet", { onclick, "aria-label": label }, text);
+    const control = (text, label, onclick) =>
+      h("button.button.quiet", { onclick, "aria-label": label }, text);
     const controls = h(
       "div.zoom",
       control("−", "Zoom out", () => this.camera.zoom(1 / ZOOM_STEP)),
@@ -72,9 +79,18 @@ export class GraphMap {
     const node = this.graph.byId.get(id);
     if (!node) return;
     const { view, scale } = this.camera;
-    const inner = { x: view.x + NODE.width, y: view.y + NODE.height, width: view.width - 2 * NODE.width, height: view.height - 2 * NODE.height };
+    const inner = {
+      x: view.x + NODE.width,
+      y: view.y + NODE.height,
+      width: view.width - 2 * NODE.width,
+      height: view.height - 2 * NODE.height,
+    };
     if (scale >= READABLE_SCALE && overlaps(boxOf(node), inner)) return;
-    this.camera.moveTo(node.x + NODE.width / 2, node.y + NODE.height / 2, Math.max(scale, CLOSE_SCALE));
+    this.camera.moveTo(
+      node.x + NODE.width / 2,
+      node.y + NODE.height / 2,
+      Math.max(scale, CLOSE_SCALE),
+    );
   }
 
   #fit() {
@@ -87,17 +103,26 @@ export class GraphMap {
       this.#frame = null;
       this.percent.textContent = `${Math.round(this.camera.scale * 100)}%`;
       this.painter.readTheme();
-      this.painter.paint(this.graph, this.camera, this.graph.byId.get(this.#selected), this.#matches);
+      this.painter.paint(
+        this.graph,
+        this.camera,
+        this.graph.byId.get(this.#selected),
+        this.#matches,
+      );
     });
   }
 
   #nodeAt(point) {
-    return this.graph.nodes.find((node) => overlaps(boxOf(node), { ...point, width: 0, height: 0 }));
+    return this.graph.nodes.find((node) =>
+      overlaps(boxOf(node), { ...point, width: 0, height: 0 }),
+    );
   }
 
   #onClick(point) {
     const node = this.#nodeAt(point);
-    const thread = this.graph.threads.find((each) => overlaps(each, { ...point, width: 0, height: 0 }));
+    const thread = this.graph.threads.find((each) =>
+      overlaps(each, { ...point, width: 0, height: 0 }),
+    );
     if (!node && thread && this.camera.scale < READABLE_SCALE) this.camera.fit(thread);
     else this.onChoose(node?.id);
   }
@@ -107,7 +132,8 @@ export class GraphMap {
     const { camera } = this;
     const selected = this.graph.byId.get(this.#selected);
     const [right, down] = ARROWS[event.key] ?? [];
-    if (event.key in ARROWS && selected && !event.shiftKey) this.onChoose((step(selected, right, down) ?? selected).id);
+    if (event.key in ARROWS && selected && !event.shiftKey)
+      this.onChoose((step(selected, right, down) ?? selected).id);
     else if (event.key in ARROWS) camera.pan(right * PAN_PIXELS, down * PAN_PIXELS);
     else if (event.key === "+" || event.key === "=") camera.zoom(ZOOM_STEP);
     else if (event.key === "-") camera.zoom(1 / ZOOM_STEP);
@@ -122,7 +148,10 @@ export class GraphMap {
 /** Left is a parent, right is a child, and up and down stay in the column. */
 function step(node, right, down) {
   if (right) return nearest(right > 0 ? node.children : node.parents, node);
-  return nearest(node.thread.nodes.filter((each) => each.x === node.x && (each.y - node.y) * down > 0), node);
+  return nearest(
+    node.thread.nodes.filter((each) => each.x === node.x && (each.y - node.y) * down > 0),
+    node,
+  );
 }
 
 function nearest(nodes, { x, y }) {
