@@ -169,7 +169,7 @@ def _capture(client: HubClient, ready: Json, intent: str) -> bool:
     for each in reply["skipped"]:
         output.note(f"Skipped {each['path']}, which {each['reason']}.")
     if reply["skipped"]:
-        output.note(f"What was skipped is in {ready['directory']} until the next run.")
+        output.note(f"What was skipped is in {ready['directory']} until that is reused.")
     return True
 
 

@@ -62,7 +62,7 @@ class Records:
             self.notes = Notes(**json.loads(self._db.execute(SQL["notes"]).fetchone()[0]))
 
     def commit(self) -> None:
-        self._db.execute(SQL["set_notes"], [json.dumps(asdict(self.notes))])
+        self._db.execute(SQL["set_notes"], {"notes": json.dumps(asdict(self.notes))})
         self._db.commit()
 
     def close(self) -> None:

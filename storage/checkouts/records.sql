@@ -13,7 +13,8 @@ INSERT INTO notes VALUES ('');
 SELECT notes FROM notes
 
 -- name: set_notes
-UPDATE notes SET notes = ?
+-- Writing what is there already would cost a sync.
+UPDATE notes SET notes = :notes WHERE notes <> :notes
 
 -- name: files
 SELECT path, mode, digest, source, own FROM files

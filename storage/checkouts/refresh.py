@@ -82,7 +82,7 @@ class _Refresher:
             touched = set()
         for path in sorted(records.files.keys() - self._sources.paths - touched):
             self._stage(path, None, None, records.files[path].own)
-        for path in self._sources.paths - touched:
+        for path in sorted(self._sources.paths - touched):
             self._update(path)
         for path in touched - found.closed.keys():
             self._reconcile(path)
