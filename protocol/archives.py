@@ -7,6 +7,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable
 from hashlib import sha256
 
+from patchdiff_hub.protocol import deltas
 from patchdiff_hub.protocol.limits import MIB
 from patchdiff_hub.protocol.refusals import Json
 
@@ -14,6 +15,7 @@ FORMAT = 1
 # Part of the format: a writer opens a chain again once it has fallen out of this much memory, so
 # a reader never needs more.
 CHAINS_BYTES = 64 * MIB
+IN_PLACE_SPLICES = 8  # Each moves the rest of the text, so for more it is built anew.
 SAVE_LAG_COMMITS = 1_000  # To one file while it is being saved, past which its hash goes unchecked.
 
 ChainKey = tuple[str, str]
@@ -50,8 +52,11 @@ class Replay:
         """The text afterwards, which the chain's next change alters in place."""
         key, data = (branch, change["path"]), self.before(branch, change)
         self._bytes -= len(self._heads.pop(key, (None, b""))[1])
-        for start, end, added in reversed(change["delta"]):
-            data[start:end] = added.encode()
+        if len(change["delta"]) > IN_PLACE_SPLICES:
+            data = bytearray(deltas.apply(data.decode(), [change["delta"]]), "utf-8")
+        else:
+            for start, end, added in reversed(change["delta"]):
+                data[start:end] = added.encode()
         self._heads[key] = change["after"], data
         self._bytes += len(data)
         while self._bytes > CHAINS_BYTES:

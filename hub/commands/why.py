@@ -65,7 +65,7 @@ def _decision(client: HubClient, node_id: str) -> Json | None:
     try:
         node = client.call("show_node", node_id=node_id)
     except Refusal as refusal:
-        if refusal.code != "not_found":
+        if refusal.code not in ("deleted", "not_found"):
             raise
         return None
     edges = [edge for edge in node["edges_from"] if edge["type"] in OPTION_EDGES]
