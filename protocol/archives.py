@@ -20,6 +20,8 @@ SAVE_LAG_COMMITS = 1_000  # To one file while it is being saved, past which its 
 
 ChainKey = tuple[str, str]
 
+_UNSEEN = "?"  # Stands for the texts that a draft had before the first entry that was checked.
+
 
 class Damaged(Exception):
     """The log contradicts itself, or cannot be read. The message completes "cycle N: …"."""
@@ -112,7 +114,8 @@ class Audit:
         if sha256(data).hexdigest() != (change["after"] or sha256().hexdigest()):
             return f"does not give {path} the hash that the ledger has"
         if change["opens"] or key not in self._recent:
-            self._recent[key] = deque([change["before"]], SAVE_LAG_COMMITS)
+            earlier = [] if change["opens"] else [_UNSEEN]
+            self._recent[key] = deque([change["before"], *earlier], SAVE_LAG_COMMITS)
         self._recent[key].appendleft(change["after"])
         return None
 
@@ -121,7 +124,8 @@ class Audit:
         recent = self._recent.get(key)
         if recent is None:
             return None
-        if change["after"] not in recent and len(recent) < SAVE_LAG_COMMITS:
+        knows_all = len(recent) < SAVE_LAG_COMMITS and _UNSEEN not in recent
+        if knows_all and change["after"] not in recent:
             return f"saved a text that {key[1]} never had"
         self._recent[key] = deque([recent[0]], SAVE_LAG_COMMITS)
         return None

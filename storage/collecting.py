@@ -21,7 +21,7 @@ SQL = load_queries(__file__)
 TEXT_SECONDS = limits.VERSION_SECONDS + 2 * texts.TOUCH_SECONDS
 RENAME_SECONDS = 24 * 60 * 60  # How long a file without a draft remembers its other names.
 EXPIRED_ROWS = 5_000  # In one transaction.
-SWEPT_TEXTS = 200  # Under the counter lock, which stops commits for a millisecond or two.
+SWEPT_TEXTS = 200  # Under the counter lock, which stops commits for a few milliseconds.
 SWEEPS = 3
 
 _SECONDS = {

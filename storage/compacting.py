@@ -69,4 +69,7 @@ def _checked(
     for entry in takewhile(lambda entry: entry["cycle"] == cycle, entries):
         pulse()
         audit.check(entry, lambda sha: hot.text(connection, workspace, sha).content)
+        for change in entry["changes"] if entry["kind"] == "save" else ():
+            if change["after"]:  # Its commits may be in an earlier cycle, where the audit is blind.
+                hot.text(connection, workspace, change["after"])
         yield entry

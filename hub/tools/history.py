@@ -47,7 +47,8 @@ async def patchdiff_history(call: Call, given: History) -> Json:
 
 
 def _reply(found: past.Found) -> Json:
-    entries, size = [], 0
+    entries: list[Json] = []
+    size = 0
     for entry in map(_shown, found.entries):
         size += len(orjson.dumps(entry))
         if entries and size > limits.REPLY_CHARS:
@@ -68,7 +69,8 @@ def _reply(found: past.Found) -> Json:
 
 def _shown(entry: Json) -> Json:
     outcome = "refused" if entry["kind"] == "refusal" else "accepted"
-    shown = {"seq": entry.get("seq"), "outcome": outcome} | {key: entry.get(key) for key in KEYS}
+    shown: Json = {"seq": entry.get("seq"), "outcome": outcome}
+    shown |= {key: entry.get(key) for key in KEYS}
     shown |= {key: entry[key] for key in ("token", "branch") if entry.get(key)}
     if entry["kind"] == "discard":
         shown["kind"] = "discard"

@@ -6,11 +6,14 @@ from contextlib import suppress
 from hashlib import sha256
 
 import pytest
+import trio
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from patchdiff_hub.protocol import limits
 from patchdiff_hub.protocol.archives import Damaged
 from patchdiff_hub.storage import archives
+from patchdiff_hub.storage.tree import install
 from support.edits import agents, replace
 from support.hubs import wait_until
 
@@ -88,6 +91,24 @@ async def test_a_cycle_whose_saved_hash_is_wrong_is_not_archived(open_shop):
         with pytest.raises(Damaged, match="cycle 1: seq 2 saved a text"):
             await shop.save()
         assert (shop.hot(), shop.archive(1).exists()) == ([1, 2, 3, 4], False)
+
+
+async def test_a_cycle_may_fill_up_while_a_save_runs_and_edits_go_on(shop, monkeypatch):
+    monkeypatch.setattr(limits, "CYCLE_ROWS", 2)
+    stage = install.stage
+
+    def stage_slowly(*given):
+        for n in 2, 3:
+            trio.from_thread.run(shop.replace, f"line {n} ", f"LINE {n} ")
+        stage(*given)
+
+    monkeypatch.setattr(install, "stage", stage_slowly)
+    first = await shop.replace("line 1 ", "LINE 1 ")
+    await shop.save()
+    assert (shop.count("archives"), await shop.problems()) == (2, {})
+    await shop("discard")
+    assert await shop.seqs(path="a.txt", line=1) == [first]
+    assert await shop.seqs(path="a.txt", line=2) == []
 
 
 def test_the_command_exits_1_naming_the_cycle(repo):
