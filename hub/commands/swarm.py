@@ -14,6 +14,7 @@ AGENTS_MAX = 1_000  # The hot file has a line for each.
 SUBSCRIBERS_MAX = 2_000
 OPEN_FILES = 8_192  # A socket for each of them, here and in a scratch hub.
 SECONDS = 10
+FAULTS, FAULT_SECONDS = 12, 20  # Each kind of fault twice.
 SECONDS_MAX = 3_600
 
 
@@ -24,14 +25,14 @@ class Positive(click.FloatRange):
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--shape", type=click.Choice(SHAPES), default="mixed", help="What the agents do.")
+@click.option("--shape", type=click.Choice(SHAPES), help="By default, mixed.")
 @click.option("--agents", type=click.IntRange(1, AGENTS_MAX), default=16, metavar="N")
 @click.option("--subscribers", type=click.IntRange(0, SUBSCRIBERS_MAX), default=4, metavar="N")
 @click.option(
     "--seconds",
     type=Positive(0.1, SECONDS_MAX),
     metavar="S",
-    help=f"How long to run: by default {SECONDS}, or with --edits at most {SECONDS_MAX}.",
+    help=f"By default {SECONDS}, with --faults {FAULT_SECONDS}, and with --edits {SECONDS_MAX}.",
 )
 @click.option("--edits", type=click.IntRange(1), metavar="N", help="Stop after this many.")
 @click.option(
@@ -41,12 +42,23 @@ class Positive(click.FloatRange):
     help="Steps a second, for all agents together. By default, as many as the hub takes.",
 )
 @click.option("--seed", type=int, default=0, metavar="N", help="Decides each agent's steps.")
+@click.option(
+    "--faults",
+    type=click.IntRange(1, 10_000),
+    is_flag=False,
+    flag_value=FAULTS,
+    metavar="[N]",
+    help=f"Check the invariants through N faults, by default {FAULTS}. On scratch hubs only.",
+)
 @click.option("--url", metavar="URL", help="Aim at this hub.")
 @click.option("--home", metavar="DIR", help="Aim at the hub of this home.")
 @click.option("--workspace", metavar="NAME", help="Aim at this workspace of your hub.")
 @options.setting("--token", *TOKEN_VARIABLES, metavar="TOKEN", help="For --url.")
 @options.as_json
 def command(
+    shape: str | None,
+    rate: float | None,
+    faults: int | None,
     url: str | None,
     home: str | None,
     workspace: str | None,
@@ -66,16 +78,33 @@ def command(
       hot-file       all edit one file of 2,500 lines
       hot-function   all read and replace one function
 
-    It exits with 1 if an acknowledged edit or an event went missing.
+    With --faults it kills hubs and PostgreSQL, cuts connections, cancels requests and edits the
+    disk during saves, and checks all that each agent and subscriber was told.
+
+    It exits with 1 if an acknowledged edit or an event went missing, or an invariant was broken.
     """
+    usual = FAULT_SECONDS if faults else SECONDS
+    given["seconds"] = given["seconds"] or (SECONDS_MAX if given["edits"] else usual)
+    own = options.Target(Home(home), url, token, workspace) if url or home or workspace else None
+    _allow_many_sockets()
+    if not faults:
+        _load(own, as_json, shape=shape or SHAPES[0], rate=rate, **given)
+    elif own:
+        raise click.UsageError(
+            "--faults kills hubs, so it starts its own. Leave out --url, --home and --workspace."
+        )
+    elif shape or rate:
+        raise click.UsageError("--faults has a load of its own. Leave out --shape and --rate.")
+    else:
+        _check(as_json, faults=faults, **given)
+
+
+def _load(own: options.Target | None, as_json: bool, **settings: Any) -> None:
     from patchdiff_hub.hub.swarm import load, reports, stage
 
-    given["seconds"] = given["seconds"] or (SECONDS_MAX if given["edits"] else SECONDS)
-    _allow_many_sockets()
-    planned = load.Load(load.Settings(**given))
-    if url or home or workspace:
-        client = options.Target(Home(home), url, token, workspace).client("swarm")
-        where = stage.in_own_branch(client, planned.files)
+    planned = load.Load(load.Settings(**settings))
+    if own:
+        where = stage.in_own_branch(own.client("swarm"), planned.files)
     else:
         output.note("Starting a scratch hub. To test your own, pass --url, --home or --workspace.")
         where = stage.on_scratch_hub(planned.files)
@@ -84,6 +113,16 @@ def command(
     (output.echo_json if as_json else reports.show_load)(report)
     if not load.is_sound(report):
         raise click.ClickException("The hub's text or events differ from what it acknowledged.")
+
+
+def _check(as_json: bool, **plan: Any) -> None:
+    from patchdiff_hub.hub.swarm import faults, reports
+
+    output.note("Starting two scratch hubs on one PostgreSQL.")
+    report = faults.check(faults.Plan(**plan))
+    (output.echo_json if as_json else reports.show_trial)(report)
+    if report["violations"]:
+        raise click.ClickException("An invariant was broken. That is a bug: please report it.")
 
 
 def _allow_many_sockets() -> None:

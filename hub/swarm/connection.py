@@ -29,6 +29,7 @@ class Connection:
 
     def __init__(self, hub: HubClient, agent: str) -> None:
         self.agent = agent
+        self.url = hub.url
         self._hub = hub
         self._stream: trio.abc.Stream | None = None
         self._used = 0.0
@@ -87,7 +88,7 @@ class Connection:
             head, answer = await _receive(stream)
             reusable = not _CLOSING.search(head)
         except _BROKEN as error:
-            raise Disconnected(self._hub.url, error, sent=stream is not None) from None
+            raise Disconnected(self.url, error, sent=stream is not None) from None
         finally:
             if not reusable:
                 await self.cut()
@@ -96,7 +97,7 @@ class Connection:
         return head, answer
 
     async def _connect(self) -> trio.abc.Stream:
-        url = urlsplit(self._hub.url)
+        url = urlsplit(self.url)
         assert url.hostname
         if url.scheme == "http":
             return await trio.open_tcp_stream(url.hostname, url.port or 80)

@@ -48,6 +48,33 @@ def show_load(report: Json) -> None:
         )
 
 
+def show_trial(report: Json) -> None:
+    settings = report["settings"]
+    click.secho(
+        f"{count(settings['agents'], 'agent')} and {count(settings['subscribers'], 'subscriber')} "
+        f"on two hubs and one PostgreSQL, for {report['seconds']:.0f} s "
+        f"with seed {settings['seed']}\n",
+        bold=True,
+    )
+    _row("Acknowledged", f"{count(report['edits'], 'edit')} and {count(report['saves'], 'save')}")
+    for number, (fault, times) in enumerate(report["faults"].items()):
+        _row("" if number else "Faults", f"{times:,} x {fault}")
+    setbacks = [f"{times:,} {code}" for code, times in report["setbacks"].items()]
+    _row("Failed attempts", ", ".join(setbacks) or "none")
+    click.echo()
+    for each in report["invariants"]:
+        verdict, colour = ("held", "green") if each["checks"] else ("unchecked", "yellow")
+        figure = count(each["checks"], "check")
+        if each["violations"]:
+            verdict, colour, figure = "BROKEN", "red", f"{each['violations']:,} of {figure}"
+        verdict = output.line(verdict.ljust(9), colour, bold=True)
+        click.echo(f"  {verdict} {each['number']}. {each['invariant']} ({figure})")
+        for example in each["examples"]:
+            click.echo(f"{'':15}{output.line(example)}")
+    for each in report["tracebacks"]:
+        output.note(f"\nThe hubs logged this {count(each['times'], 'time')}:\n{each['text']}")
+
+
 def _row(label: str, text: str) -> None:
     click.echo(f"  {output.line(label.ljust(16), dim=True)}{text}")
 

@@ -31,10 +31,11 @@ def run(function: Callable[..., Awaitable[T]], *arguments: Any) -> T:
     try:
         return trio.run(function, *arguments)
     except BaseExceptionGroup as group:
-        cause: BaseException = group.subgroup(KeyboardInterrupt) or group
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
-        raise cause from None
+        raise first_cause(group.subgroup(KeyboardInterrupt) or group) from None
+
+
+def first_cause(error: BaseException) -> BaseException:
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 @contextmanager

@@ -1,0 +1,192 @@
+"""Those who use the hubs during a trial, and tell the history all that they learn."""
+
+import random
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import trio
+
+from patchdiff_hub.hub.following import Follower
+from patchdiff_hub.hub.swarm.connection import Connection
+from patchdiff_hub.hub.swarm.faults.history import ASIDE, SAVED, History, Request
+from patchdiff_hub.hub.swarm.faults.world import World
+from patchdiff_hub.protocol.refusals import Json, Refusal
+
+SETTLE_SECONDS = 90  # Above the hub's own waits for a lock and for a connection, together.
+RETRY_SECONDS = (0.01, 0.1)
+IMPATIENT_SECONDS = 0.03  # An impatient caller gives up at some moment before this.
+SAVE_PAUSE_SECONDS = (0.2, 1.5)
+# The odds of each kind of step or edit.
+READS, ASIDES, PAIRS, DOOMED, RESENT, GIVEN_UP = 0.15, 0.05, 0.2, 0.03, 0.05, 0.3
+
+
+class Stuck(Exception):
+    """A request got no final answer in time, so the trial cannot go on."""
+
+
+@dataclass
+class Scene:
+    """What the whole cast shares."""
+
+    world: World
+    history: History = field(default_factory=History)
+    setbacks: Counter[str] = field(default_factory=Counter)
+    latest: deque[Request] = field(default_factory=lambda: deque(maxlen=32))
+    impatient: bool = False
+    over: bool = False
+
+
+class Caller:
+    """Has a connection to each hub, and turns to the other when one fails it."""
+
+    def __init__(self, scene: Scene, links: Sequence[Connection], chance: random.Random) -> None:
+        self.links = deque(links)
+        self.in_doubt = False  # Whether an attempt of the last call may have taken effect unseen.
+        self._scene = scene
+        self._history = scene.history
+        self._chance = chance
+
+    async def call(self, tool: str, *, may_give_up: bool = False, **arguments: Any) -> Json:
+        """Resend until there is an answer that is not due to a fault."""
+        self.in_doubt = False
+        with trio.move_on_after(SETTLE_SECONDS):
+            while True:
+                try:
+                    reply = await self._attempt(tool, arguments)
+                except Refusal as refusal:
+                    if refusal.code not in ("unavailable", "busy", "cancelled"):
+                        raise
+                    self._scene.setbacks[refusal.code] += 1
+                    self.in_doubt |= refusal.details.get("outcome_unknown", False)
+                    if may_give_up and not self.in_doubt:
+                        raise
+                else:
+                    self._history.checks[7] += 1
+                    return reply
+                self.links.rotate()
+                await trio.sleep(random.uniform(*RETRY_SECONDS))
+        raise Stuck(f"{tool} got no final answer within {SETTLE_SECONDS} s.")
+
+    async def _attempt(self, tool: str, arguments: Json) -> Json:
+        patience = random.uniform(0, IMPATIENT_SECONDS) if self._scene.impatient else SETTLE_SECONDS
+        with trio.move_on_after(patience):
+            return await self.links[0].call(tool, **arguments)
+        raise Refusal("cancelled", "The caller stopped waiting.", outcome_unknown=True)
+
+
+class Editor(Caller):
+    async def run(self) -> None:
+        while not self._scene.over:
+            if self._scene.latest and self._chance.random() < READS:
+                await self._read(self._chance.choice(self._scene.latest))
+            else:
+                await self._edit(self._invent())
+
+    def _invent(self) -> Request:
+        chance, requests = self._chance, self._history.requests
+        branch = ASIDE if chance.random() < ASIDES else SAVED
+        places = chance.sample(self._scene.world.places[branch], 1 + (chance.random() < PAIRS))
+        request = Request(f"e{len(requests)}", branch, places, doomed=chance.random() < DOOMED)
+        requests[request.mark] = request
+        self._scene.latest.append(request)
+        return request
+
+    async def _edit(self, request: Request) -> None:
+        mark = request.mark
+        edits = [
+            {"op": "replace", "path": path, "old": f"# <{line}>", "new": f"# <{line}> {mark}"}
+            for path, line in request.places
+        ]
+        if request.doomed:
+            edits.append(edits[0] | {"old": "# <nowhere>"})
+        arguments = {"edits": edits, "branch": request.branch, "request_id": mark, "intent": mark}
+        send = partial(self.call, "patchdiff_edit", **arguments)
+        may_give_up, resends = self._chance.random() < GIVEN_UP, self._chance.random() < RESENT
+        try:
+            self._history.accepted(request, await send(may_give_up=may_give_up))
+            if resends:  # As after a reply that was lost on its way.
+                self.links.rotate()
+                self._history.accepted(request, await send())
+        except Refusal as refusal:
+            if refusal.code in ("unavailable", "busy"):
+                request.denied = refusal.code
+            else:
+                self._history.refused(request, refusal)
+
+    async def _read(self, request: Request) -> None:
+        """Of a request that may be under way, and often on the other hub."""
+        known = {place: len(self._history.at[place]) for place in request.places}
+        files = [{"path": path, "start_line": line, "end_line": line} for path, line in known]
+        try:
+            reply = await self.call("patchdiff_read", files=files, branch=request.branch)
+        except Refusal as refusal:
+            self._history.expect(1, False, f"A read was refused: {refusal.message}")
+        else:
+            self._history.read(request, known, [each.get("text", "") for each in reply["files"]])
+
+
+class Saver(Caller):
+    def __init__(self, scene: Scene, links: Sequence[Connection], chance: random.Random) -> None:
+        super().__init__(scene, links, chance)
+        self.seconds = 0.1  # What the last undisturbed save took.
+        self.saves = 0
+        self._checked = 0  # How many acknowledged edits have been seen on disk.
+        self._at_rest: dict[str, str] | None = None
+        self._wanted, self._begun = trio.Event(), trio.Event()
+
+    async def run(self) -> None:
+        while not self._scene.over:
+            with trio.move_on_after(self._chance.uniform(*SAVE_PAUSE_SECONDS)):
+                await self._wanted.wait()
+            await self.save()
+
+    async def begin_one(self) -> None:
+        """Return as the next save is sent, to the hub of `links[0]`."""
+        self._wanted.set()
+        await self._begun.wait()
+
+    async def save(self) -> None:
+        history, disk = self._history, self._scene.world.disk
+        if self._at_rest:
+            history.rested(self._at_rest, disk())
+        due, began = history.acknowledged[self._checked :], trio.current_time()
+        self.links.rotate()
+        self._begun.set()
+        self._wanted, self._begun, self._at_rest = trio.Event(), trio.Event(), None
+        try:
+            await self.call("patchdiff_save")
+        except Refusal as refusal:
+            history.expect(4, False, f"A save was refused as {refusal.code}: {refusal.message}")
+            return
+        history.saved(due, disk())
+        self._checked += len(due)
+        self.saves += 1
+        if not self.in_doubt:  # Or an attempt that was given up may yet run.
+            self._at_rest, self.seconds = disk(), trio.current_time() - began
+
+
+class Subscriber:
+    """Resumes on either hub when its connection is lost."""
+
+    def __init__(self, scene: Scene, number: int) -> None:
+        scene.history.heard[number] = 0
+        self.connected = trio.Event()
+        self._scope = trio.CancelScope()
+        self._follower = Follower(
+            find=lambda: random.choice(scene.world.hubs).client(),
+            on_frames=partial(scene.history.told, number),
+            on_state=lambda _: self.connected.set(),
+            since=0,
+        )
+
+    async def run(self) -> None:
+        while True:
+            with trio.CancelScope() as self._scope:
+                await self._follower.run()
+            await trio.sleep(random.random())  # It falls behind, and must be served from the table.
+
+    def cut(self) -> None:
+        self._scope.cancel()

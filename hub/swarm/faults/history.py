@@ -1,0 +1,169 @@
+"""What each agent and subscriber was told, and the invariants that it must not contradict.
+
+Lines of real code end in an anchor, `# <17>`. Every edit puts a mark of its own after one, as in
+`# <17> e5 e2`, and a person at the disk appends lines such as `# p3`. No mark is ever removed, so
+a text shows exactly which edits it holds, and how often.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from patchdiff_hub.protocol.refusals import Json, Refusal
+
+INVARIANTS = {
+    1: "An acknowledged edit lasts, and every later read sees it",
+    2: "A commit is whole or absent, and a bad one fails alone",
+    3: "A resent request is done once, and its id tells the outcome",
+    4: "Only a save changes the root, and it overwrites nobody",
+    5: "The archives and the log replay to the present drafts",
+    6: "A subscriber gets every event, once and in order",
+    7: "Every wait, and the hubs' memory, has a bound",
+}
+EXAMPLES = 5  # Kept for each invariant. One fault tends to have hundreds of consequences.
+SAVED, ASIDE = "", "aside"  # The branch that is saved, and one that never is.
+
+_ANCHORED = re.compile(r"# <(\d+)>((?: e\d+)*)$", re.MULTILINE)
+_BY_PERSON = re.compile(r"^# (p\d+)\n", re.MULTILINE)
+
+Texts = Mapping[str, str]
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+def marks_in(texts: Texts) -> dict[Place, list[str]]:
+    return {
+        Place(path, int(line)): marks.split()
+        for path, text in texts.items()
+        for line, marks in _ANCHORED.findall(text)
+    }
+
+
+@dataclass(slots=True)
+class Request:
+    """An edit that puts `mark` at each of its places. The mark is its id and its intent too."""
+
+    mark: str
+    branch: str
+    places: list[Place]
+    doomed: bool = False  # It also has an edit that cannot succeed.
+    seq: int | None = None
+    denied: str | None = None  # The code of a refusal which said that nothing was done.
+
+
+@dataclass
+class History:
+    requests: dict[str, Request] = field(default_factory=dict)
+    acknowledged: list[Request] = field(default_factory=list)
+    at: defaultdict[Place, list[str]] = field(default_factory=lambda: defaultdict(list))
+    by_person: dict[str, str] = field(default_factory=dict)  # Paths by mark.
+    events: dict[int, tuple[str, str | None]] = field(default_factory=dict)
+    heard: Counter[int] = field(default_factory=Counter)  # The last seq of each subscriber.
+    checks: Counter[int] = field(default_factory=Counter)
+    violations: Counter[int] = field(default_factory=Counter)
+    examples: defaultdict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def expect(self, invariant: int, holds: object, otherwise: str) -> None:
+        self.checks[invariant] += 1
+        if not holds:
+            self.violations[invariant] += 1
+            if len(self.examples[invariant]) < EXAMPLES:
+                self.examples[invariant].append(otherwise)
+
+    def accepted(self, request: Request, reply: Json) -> None:
+        mark, seq = request.mark, reply["seq"]
+        self.expect(2, not request.doomed, f"{mark} has an impossible edit, and was accepted.")
+        if request.seq is None:
+            request.seq = seq
+            self.acknowledged.append(request)
+            for place in request.places:
+                self.at[place].append(mark)
+        else:
+            same = seq == request.seq and reply.get("replayed")
+            self.expect(3, same, f"{mark} was seq {request.seq}, and its resend got {reply}.")
+
+    def refused(self, request: Request, refusal: Refusal) -> None:
+        """For good, and not because of a fault."""
+        due = request.doomed and refusal.code == "no_match"
+        self.expect(2, due, f"{request.mark} was refused as {refusal.code}: {refusal.message}")
+        if request.seq is None:
+            request.denied = refusal.code
+
+    def read(self, request: Request, known: Mapping[Place, int], texts: list[str]) -> None:
+        """A read of a request's places, begun when `known` edits were acknowledged at each."""
+        shown = []
+        for place, text in zip(request.places, texts, strict=True):
+            seen = Counter(marks_in({place.path: text}).get(place, []))
+            lacks = [mark for mark in self.at[place][: known[place]] if mark not in seen]
+            twice = [mark for mark, times in seen.items() if times > 1]
+            self.expect(1, not lacks, f"A read of {place} lacks the acknowledged {lacks[:9]}.")
+            self.expect(3, not twice, f"A read of {place} has {twice[:9]} twice.")
+            shown.append(request.mark in seen)
+        self.expect(2, len(set(shown)) == 1, f"One read saw only a part of {request.mark}.")
+
+    def saved(self, due: list[Request], disk: Texts) -> None:
+        """The root after a save, and the edits that were newly acknowledged when it began."""
+        for request in due:
+            for place in request.places if request.branch == SAVED else ():
+                there = re.search(rf" {request.mark}\b", disk[place.path])
+                self.expect(1, there, f"A save left out {request.mark}, at {place}.")
+        found = Counter(mark for text in disk.values() for mark in _BY_PERSON.findall(text))
+        for mark, path in self.by_person.items():
+            problem = f"A person wrote {mark} to {path}, which now has it {found[mark]} times."
+            self.expect(4, found[mark] == 1, problem)
+
+    def rested(self, before: Texts, after: Texts) -> None:
+        """The root at the two ends of a time without a save."""
+        for path in before:
+            same = _BY_PERSON.sub("", before[path]) == _BY_PERSON.sub("", after[path])
+            self.expect(4, same, f"{path} changed between two saves.")
+
+    def told(self, subscriber: int, frames: list[Json]) -> None:
+        for frame in frames:
+            last, seq = self.heard[subscriber], frame.get("seq") or frame["resumes_after"]
+            event = frame.get("op", "gap"), frame.get("intent")
+            sound = seq == last + 1 and "gap" not in frame
+            sound = sound and self.events.setdefault(seq, event) == event
+            self.expect(6, sound, "" if sound else f"After seq {last}, a subscriber got {frame}.")
+            self.heard[subscriber] = seq
+
+    def conclude(self, disk: Texts, aside: Texts, last_seq: int) -> None:
+        """Once all is settled and saved: the root, the unsaved branch, and the workspace's seq."""
+        on_disk = marks_in(disk)
+        final = {SAVED: _count(on_disk), ASIDE: _count(marks_in(aside))}
+        commits = Counter(intent for op, intent in self.events.values() if op == "COMMIT")
+        for mark, request in self.requests.items():
+            times = [final[request.branch][place, mark] for place in request.places]
+            story = f"{mark} is at {', '.join(map(str, request.places))} {times} times"
+            self.expect(2, len(set(times)) == 1, f"{story}.")
+            self.expect(
+                3, max(times) <= 1 >= commits[mark], f"{story}, in {commits[mark]} commits."
+            )
+            if request.denied:
+                self.expect(3, not any(times), f"{story}, but was refused as {request.denied}.")
+            if request.seq:
+                self.expect(1, all(times), f"{story}, but was acknowledged as seq {request.seq}.")
+            if request.seq and self.heard:
+                event = self.events.get(request.seq)
+                problem = f"Seq {request.seq} acknowledged {mark}, but its event is {event}."
+                self.expect(6, event == ("COMMIT", mark), problem)
+        for place, mark in final[SAVED]:
+            known = self.requests.get(mark)
+            belongs = known and known.branch == SAVED and place in known.places
+            self.expect(4, belongs, f"The root has {mark} at {place}, where no save should put it.")
+        for seq in self.heard.values():
+            self.expect(
+                6, seq >= last_seq, f"A subscriber got no further than {seq} of {last_seq}."
+            )
+
+
+def _count(marks: Mapping[Place, list[str]]) -> Counter[tuple[Place, str]]:
+    return Counter((place, mark) for place, found in marks.items() for mark in found)

@@ -1,0 +1,150 @@
+"""The faults. Each returns once the world is whole again, so that the next has work to disturb."""
+
+import os
+import random
+import signal
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+
+import psycopg
+import trio
+
+from patchdiff_hub.hub.home import POLL_SECONDS
+from patchdiff_hub.hub.swarm.faults.cast import (
+    SETTLE_SECONDS,
+    Caller,
+    Saver,
+    Scene,
+    Stuck,
+    Subscriber,
+)
+from patchdiff_hub.hub.swarm.scratch import ScratchHub
+from patchdiff_hub.protocol.refusals import Refusal
+from patchdiff_hub.storage.database import load_queries
+
+SQL = load_queries(__file__)
+
+DURING_A_SAVE = 0.6  # The odds that a fault is timed to meet one.
+IMPATIENCE_SECONDS = 0.3
+HUB_MIB = 400
+
+
+async def until(condition: Callable[[], object], what: str) -> None:
+    with trio.move_on_after(SETTLE_SECONDS):
+        while not await trio.to_thread.run_sync(condition):  # noqa: ASYNC110 (Other processes.)
+            await trio.sleep(POLL_SECONDS)
+        return
+    raise Stuck(f"{what} took over {SETTLE_SECONDS} s.")
+
+
+class Saboteur:
+    def __init__(
+        self,
+        scene: Scene,
+        callers: Sequence[Caller],
+        saver: Saver,
+        subscribers: Sequence[Subscriber],
+        chance: random.Random,
+    ) -> None:
+        self.done: Counter[str] = Counter()
+        self._scene = scene
+        self._world = scene.world
+        self._callers = callers
+        self._saver = saver
+        self._subscribers = subscribers
+        self._chance = chance
+        self._marks = (f"p{number}" for number in count())
+        self._deck = self._deal()
+
+    async def strike(self) -> None:
+        fault = next(self._deck)
+        if fault != self.edit_the_disk and self._chance.random() < DURING_A_SAVE:
+            await self._saver.begin_one()
+            await trio.sleep(self._chance.random() * self._saver.seconds)
+        self.examine_hubs()
+        await fault()
+        self.done[fault.__name__.replace("_", " ")] += 1
+
+    def examine_hubs(self) -> None:
+        for hub in self._world.hubs:
+            if (status := hub.process.poll()) is not None:
+                raise Stuck(f"A hub ended by itself, with status {status}.")
+            peak = hub.peak_mib() or 0
+            self._scene.history.expect(7, peak < HUB_MIB, f"A hub grew to {peak:.0f} MiB.")
+
+    async def kill_a_hub(self) -> None:
+        """The one that saved last, which may be saving now."""
+        hub = next(hub for hub in self._world.hubs if hub.address.url == self._saver.links[0].url)
+        hub.process.kill()
+        await trio.to_thread.run_sync(hub.process.wait)
+        hub.launch()
+        await until(hub.is_ready, "A killed hub's start")
+
+    async def kill_postgres(self) -> None:
+        database = self._world.database
+        killed = database.pid
+        os.kill(killed, signal.SIGKILL)
+        await until(lambda: database.pid != killed, "PostgreSQL's restart")
+        await self._until_ready()
+
+    async def cut_database_connections(self) -> None:
+        def disconnect() -> None:
+            with psycopg.connect(self._world.database.url, autocommit=True) as connection:
+                connection.execute(SQL["disconnect"])
+
+        await trio.to_thread.run_sync(disconnect)
+        await self._until_ready()
+
+    async def cut_client_connections(self) -> None:
+        for subscriber in self._subscribers:
+            subscriber.cut()
+        for link in [link for caller in self._callers for link in caller.links]:
+            await link.cut()
+
+    async def cancel_requests(self) -> None:
+        self._scene.impatient = True
+        await trio.sleep(IMPATIENCE_SECONDS)
+        self._scene.impatient = False
+
+    async def edit_the_disk(self) -> None:
+        """One file just before a save, and the others at moments all through it."""
+        first, *others = self._chance.sample(self._world.paths, len(self._world.paths))
+        self._append(first)
+        await self._saver.begin_one()
+        for path in others:
+            await trio.sleep(self._chance.random() * 2 * self._saver.seconds / len(others))
+            self._append(path)
+
+    def _append(self, path: str) -> None:
+        """Appending, since a person who wrote back a stale text would undo a save themselves."""
+        mark, file = next(self._marks), self._world.root / path
+        with open(file, "ab", buffering=0) as opened:
+            opened.write(f"# {mark}\n".encode())
+            # No program can keep a write to a file that it had already replaced.
+            if os.path.samestat(os.fstat(opened.fileno()), file.stat()):
+                self._scene.history.by_person[mark] = path
+
+    async def _until_ready(self) -> None:
+        await until(lambda: all(map(_can_commit, self._world.hubs)), "Reconnecting to PostgreSQL")
+
+    def _deal(self) -> Iterator[Callable[[], Awaitable[None]]]:
+        """Every kind once, in any order, again and again."""
+        kinds = [
+            self.kill_a_hub,
+            self.kill_postgres,
+            self.cut_database_connections,
+            self.cut_client_connections,
+            self.cancel_requests,
+            self.edit_the_disk,
+        ]
+        order = random.Random(self._chance.random())
+        while True:
+            yield from order.sample(kinds, len(kinds))
+
+
+def _can_commit(hub: ScratchHub) -> bool:
+    with hub.client() as client, suppress(Refusal):
+        return client.request("GET", "/ready").status == 200
+    return False

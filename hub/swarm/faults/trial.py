@@ -1,0 +1,166 @@
+"""One run of the checker, from an empty world to its verdict."""
+
+import random
+import re
+import subprocess
+import time
+from collections import Counter
+from contextlib import AsyncExitStack, suppress
+from dataclasses import asdict, dataclass
+from typing import TypeVar
+
+import trio
+
+from patchdiff_hub.hub.swarm import progress, scratch
+from patchdiff_hub.hub.swarm.connection import Connection
+from patchdiff_hub.hub.swarm.faults.cast import Caller, Editor, Saver, Scene, Stuck, Subscriber
+from patchdiff_hub.hub.swarm.faults.history import ASIDE, EXAMPLES, INVARIANTS, SAVED
+from patchdiff_hub.hub.swarm.faults.saboteur import Saboteur, until
+from patchdiff_hub.hub.swarm.faults.world import World, scratch_world
+from patchdiff_hub.protocol import limits
+from patchdiff_hub.protocol.refusals import Json
+
+C = TypeVar("C", bound=Caller)
+
+TICK_SECONDS = 0.02
+_TRACEBACK = re.compile(r"^ .*Traceback \(most recent call last\):\n(?: .*\n)+", re.MULTILINE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    faults: int  # Spread evenly over the run, which lasts until the last is over.
+    agents: int
+    subscribers: int
+    seconds: float
+    edits: int | None
+    seed: int
+
+
+def check(plan: Plan) -> Json:
+    """The report that `patchdiff swarm --faults --json` prints. A violation ends the run early."""
+    with scratch_world() as world:
+        return scratch.run(_Trial(plan, world).run)
+
+
+class _Trial:
+    def __init__(self, plan: Plan, world: World) -> None:
+        self._plan = plan
+        self._world = world
+        self._scene = Scene(world)
+        self._history = self._scene.history
+        self._began = time.monotonic()
+
+    async def run(self) -> Json:
+        plan, scene = self._plan, self._scene
+        async with AsyncExitStack() as stack:
+            editors = [await self._cast(stack, Editor, number) for number in range(plan.agents)]
+            saver = await self._cast(stack, Saver, plan.agents)
+            subscribers = [Subscriber(scene, number) for number in range(plan.subscribers)]
+            chance = random.Random(plan.seed)
+            self._saboteur = Saboteur(scene, [*editors, saver], saver, subscribers, chance)
+            try:
+                async with progress.showing(self._so_far), trio.open_nursery() as listeners:
+                    for subscriber in subscribers:
+                        listeners.start_soon(subscriber.run)
+                        await subscriber.connected.wait()
+                    await self._play([*editors, saver])
+                    await self._conclude(saver)
+                    listeners.cancel_scope.cancel()
+            except* Stuck as group:
+                self._history.expect(7, False, str(scratch.first_cause(group)))
+        return self._report(saver.saves)
+
+    async def _cast(self, stack: AsyncExitStack, role: type[C], number: int) -> C:
+        name, hubs = f"{role.__name__.lower()}-{number}", self._world.hubs
+        links = [await stack.enter_async_context(Connection(hub.client(), name)) for hub in hubs]
+        caller = role(self._scene, links, random.Random(f"{self._plan.seed}/{number}"))
+        caller.links.rotate(number)
+        return caller
+
+    async def _play(self, callers: list[Editor | Saver]) -> None:
+        self._began = time.monotonic()
+        async with trio.open_nursery() as nursery:
+            for caller in callers:
+                nursery.start_soon(caller.run)
+            for number in range(self._plan.faults):
+                if await self._reach((number + 0.5) / self._plan.faults):
+                    await self._saboteur.strike()
+            await self._reach(1)
+            self._scene.over = True
+
+    async def _reach(self, share: float) -> bool:
+        """Wait until this much of the run is done. False if there is no point in going on."""
+        plan, history = self._plan, self._history
+        while not history.violations:
+            by_time = (time.monotonic() - self._began) / plan.seconds
+            if max(by_time, len(history.acknowledged) / plan.edits if plan.edits else 0) >= share:
+                return True
+            await trio.sleep(TICK_SECONDS)
+        return False
+
+    async def _conclude(self, saver: Saver) -> None:
+        world, history = self._world, self._history
+        await saver.save()
+        disk = world.disk()
+        for _ in world.hubs:
+            saver.links.rotate()
+            same = await self._texts(saver, SAVED) == disk
+            history.expect(1, same, "After the last save, a hub's texts differ from the root's.")
+        aside = await self._texts(saver, ASIDE)
+        last = (await saver.call("patchdiff_status"))["seq"]
+        with suppress(Stuck):  # The history then says who is behind.
+            await until(lambda: min(history.heard.values(), default=last) >= last, "Catching up")
+        history.conclude(disk, aside, last)
+        strays = world.strays()
+        history.expect(4, not strays, f"Other files have changed: {strays}")
+        self._saboteur.examine_hubs()
+
+        verified = await trio.run_process(
+            [*scratch.PATCHDIFF, "verify"],
+            cwd=world.root,
+            env=world.hubs[0].environment,
+            capture_stdout=True,
+            stderr=subprocess.STDOUT,
+            check=False,
+        )
+        said = verified.stdout.decode(errors="replace").strip()
+        history.expect(5, verified.returncode == 0, f"`patchdiff verify` says: {said[-2_000:]}")
+
+    async def _texts(self, reader: Caller, branch: str) -> dict[str, str]:
+        reply = await reader.call(
+            "patchdiff_read", files=self._world.paths, branch=branch, max_chars=limits.REQUEST_BYTES
+        )
+        return {each["path"]: each.get("text", "") for each in reply["files"]}
+
+    def _so_far(self) -> str:
+        return (
+            f"{time.monotonic() - self._began:.0f} s   {len(self._history.acknowledged):,} edits   "
+            f"{self._saboteur.done.total()} of {self._plan.faults} faults   "
+            f"{self._history.checks.total():,} checks"
+        )
+
+    def _report(self, saves: int) -> Json:
+        history = self._history
+        crashes = Counter(
+            each for hub in self._world.hubs for each in _TRACEBACK.findall(hub.log())
+        )
+        return {
+            "settings": asdict(self._plan),
+            "seconds": round(time.monotonic() - self._began, 1),
+            "edits": len(history.acknowledged),
+            "saves": saves,
+            "faults": dict(sorted(self._saboteur.done.items())),
+            "setbacks": dict(self._scene.setbacks.most_common()),
+            "violations": history.violations.total(),
+            "invariants": [
+                {
+                    "number": number,
+                    "invariant": words,
+                    "checks": history.checks[number],
+                    "violations": history.violations[number],
+                    "examples": history.examples[number],
+                }
+                for number, words in INVARIANTS.items()
+            ],
+            "tracebacks": [{"times": n, "text": text} for text, n in crashes.most_common(EXAMPLES)],
+        }

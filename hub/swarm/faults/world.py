@@ -1,0 +1,70 @@
+"""What is on trial: a repository, a PostgreSQL, and two hubs that serve both."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from patchdiff_hub.hub.swarm import scratch, sources
+from patchdiff_hub.hub.swarm.faults.history import ASIDE, SAVED, Place
+from patchdiff_hub.hub.swarm.scratch import ScratchHub
+from patchdiff_hub.storage import postgres, schema
+from patchdiff_hub.storage.postgres.server import Server
+
+FILES = 10
+ANCHORS = 80  # In each file.
+SHARED_FILES = 2  # Those in which the unsaved branch works too, on lines of its own.
+NEIGHBOUR = "This file lies beside the root, where no hub may write.\n"
+
+
+@dataclass(frozen=True)
+class World:
+    root: Path
+    paths: list[str]
+    places: dict[str, list[Place]]  # By branch.
+    database: Server
+    hubs: list[ScratchHub]
+
+    def disk(self) -> dict[str, str]:
+        return {path: (self.root / path).read_text(encoding="utf-8") for path in self.paths}
+
+    def strays(self) -> list[str]:
+        """What has changed in or beside the root, other than the files that agents edit."""
+        status = scratch.git(self.root, "status", "--porcelain").splitlines()
+        found = [line for line in status if line.removeprefix(" M ") not in self.paths]
+        beside = sorted(path for path in self.root.parent.iterdir() if path != self.root)
+        intact = len(beside) == 1 and beside[0].read_text(encoding="utf-8") == NEIGHBOUR
+        return found if intact else [*found, *map(str, beside)]
+
+
+@contextmanager
+def scratch_world() -> Iterator[World]:
+    files, places = _anchored()
+    logging.getLogger(Server.__module__).setLevel(logging.ERROR)  # It warns of every kill.
+    with scratch.directory() as directory, ExitStack() as stack:
+        (around := directory / "around").mkdir()
+        (around / "neighbour").write_text(NEIGHBOUR, encoding="utf-8")
+        root = scratch.repository(around / "trial", files | {"untouched.txt": "Never edited.\n"})
+        database = stack.enter_context(postgres.embedded(directory / "database"))
+        schema.migrate(database.url)
+        options = f"--database-url={database.url}", "--keep-cycles=1"
+        hubs = [stack.enter_context(ScratchHub(directory / name, root, *options)) for name in "ab"]
+        try:
+            yield World(root, list(files), places, database, hubs)
+        finally:
+            with scratch.uninterrupted():
+                stack.close()
+
+
+def _anchored() -> tuple[dict[str, str], dict[str, list[Place]]]:
+    files: dict[str, str] = {}
+    places: dict[str, list[Place]] = {SAVED: [], ASIDE: []}
+    for path, source in sources.ordinary_modules(FILES).items():
+        lines = source.text.split("\n")
+        for turn, number in enumerate(list(source.lines)[:ANCHORS]):
+            lines[number - 1] += f"  # <{number}>"
+            aside = len(files) < SHARED_FILES and turn % 2
+            places[ASIDE if aside else SAVED].append(Place(path, number))
+        files[path] = "\n".join(lines)
+    return files, places
