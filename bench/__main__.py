@@ -34,9 +34,9 @@ PARTS = {
 SCRIPTS = {
     "search": (["--rounds=3"], ["--files=1000", "--rounds=1"]),
     "graph": ([], ["--nodes=500"]),
-    "checkouts": ([], []),
+    "checkouts": ([], ["--files=200"]),
 }
-NAMES = [*PARTS, *(name for name in SCRIPTS if (HERE / f"{name}.py").exists())]
+NAMES = [*PARTS, *SCRIPTS]
 FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 

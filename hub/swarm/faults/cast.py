@@ -95,15 +95,16 @@ class Editor(Caller):
         return request
 
     async def _edit(self, request: Request) -> None:
-        mark = request.mark
+        mark, branch = request.mark, request.branch
         edits = [
             {"op": "replace", "path": path, "old": f"# <{line}>", "new": f"# <{line}> {mark}"}
             for path, line in request.places
         ]
         if request.doomed:
             edits.append(edits[0] | {"old": "# <nowhere>"})
-        arguments = {"edits": edits, "branch": request.branch, "request_id": mark, "intent": mark}
-        send = partial(self.call, "patchdiff_edit", **arguments)
+        send = partial(
+            self.call, "patchdiff_edit", edits=edits, branch=branch, request_id=mark, intent=mark
+        )
         may_give_up, resends = self._chance.random() < GIVEN_UP, self._chance.random() < RESENT
         try:
             self._history.accepted(request, await send(may_give_up=may_give_up))

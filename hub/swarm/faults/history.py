@@ -113,7 +113,7 @@ class History:
         """The root after a save, and the edits that were newly acknowledged when it began."""
         for request in due:
             for place in request.places if request.branch == SAVED else ():
-                there = re.search(rf" {request.mark}\b", disk[place.path])
+                there = any(f" {request.mark}{end}" in disk[place.path] for end in " \n")
                 self.expect(1, there, f"A save left out {request.mark}, at {place}.")
         found = Counter(mark for text in disk.values() for mark in _BY_PERSON.findall(text))
         for mark, path in self.by_person.items():

@@ -1,4 +1,4 @@
-"""Loaded into the checker's hubs through PYTHONPATH. It takes out the safeguard named in WITHOUT."""
+"""Loaded into the checker's hubs through PYTHONPATH. WITHOUT names a safeguard to take out."""
 
 import os
 from unittest.mock import patch
