@@ -2,18 +2,22 @@
 
 import logging
 import re
+import select
+import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import orjson
 import psycopg
 import trio
+from psycopg.pq import TransactionStatus
 from psycopg.types.json import set_json_dumps, set_json_loads
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from patchdiff_hub.protocol.refusals import busy, unavailable
+from patchdiff_hub.storage.stalls import StallWatch
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -21,6 +25,24 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 
 CONNECT_SECONDS = 3
 QUEUE_SECONDS = 30
+# For this long after one caller found no server, the next only glances at the pool. Otherwise a
+# queue of callers would each wait for a connection in turn.
+LOST_SECONDS = 1
+GLANCE_SECONDS = 0.05
+QUIET_SECONDS = 0.1  # No server restarts faster, so a busy pool need not test its connections.
+CLOSE_SECONDS = 0.1  # For the pool's threads, which may be trying to reach a lost server.
+APPLICATION = "patchdiff hub"  # In pg_stat_activity, where `restore` and `relocate` look for hubs.
+CONNECTION_OPTIONS = {
+    "autocommit": True,
+    "application_name": APPLICATION,
+    "client_encoding": "UTF8",
+    "connect_timeout": CONNECT_SECONDS,
+    # A host that vanishes is given up in 20 s, even if a standby then answers at its address.
+    "keepalives_idle": 5,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 20_000,
+}
 SESSION_SETTINGS = """
     SET synchronous_commit = on;
     SET lock_timeout = '15s';
@@ -49,27 +71,33 @@ def configure(connection: Connection) -> None:
 class Session:
     """One connection, in autocommit, held across awaits.
 
-    Work that has started runs to its end even if the caller is cancelled. A lost database is the
-    refusal `unavailable`, and a lock that was not granted in time is `busy`.
+    Work that has started runs to its end even if the caller is cancelled. A database that is lost
+    or hangs is the refusal `unavailable`, and a lock that was not granted in time is `busy`.
     """
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, stalls: StallWatch) -> None:
         self._connection = connection
+        self._stalls = stalls
 
     async def run(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await trio.to_thread.run_sync(
-            _guarded, lambda: work(self._connection, *args, **kwargs)
-        )
+        def watched() -> T:
+            with self._stalls.over(self._connection):
+                return work(self._connection, *args, **kwargs)
+
+        return await trio.to_thread.run_sync(_guarded, watched)
 
 
 class Database:
     """A bounded pool. Work is a plain function of a connection, with `Session`'s promises."""
 
-    def __init__(self, url: str, pool: ConnectionPool[Connection]) -> None:
+    def __init__(self, url: str, pool: ConnectionPool[Connection], stalls: StallWatch) -> None:
         self.url = url
         self._pool = pool
+        self._stalls = stalls
+        self._used_at = 0.0
+        self._lost_until = 0.0
         # Callers wait here and not in the pool, where each would hold a thread.
         self._places = trio.Semaphore(pool.max_size)
 
@@ -81,7 +109,8 @@ class Database:
         def on_a_connection() -> T:
             connection = self._take()
             try:
-                return work(connection, *args, **kwargs)
+                with self._stalls.over(connection):
+                    return work(connection, *args, **kwargs)
             finally:
                 self._give_back(connection)
 
@@ -105,7 +134,7 @@ class Database:
         async with self._place():
             connection = await trio.to_thread.run_sync(self._take)
             try:
-                yield Session(connection)
+                yield Session(connection, self._stalls)
             finally:
                 with trio.CancelScope(shield=True):
                     await trio.to_thread.run_sync(self._give_back, connection)
@@ -125,16 +154,34 @@ class Database:
             self._places.release()
 
     def _take(self) -> Connection:
+        patience = GLANCE_SECONDS if time.monotonic() < self._lost_until else CONNECT_SECONDS
         try:
-            return self._pool.getconn(CONNECT_SECONDS)
+            connection = self._pool.getconn(patience)
+            if time.monotonic() - self._used_at > QUIET_SECONDS and _was_dismissed(connection):
+                connection.close()
+                self._give_back(connection)
+                connection = self._pool.getconn(patience)
         except PoolTimeout:
+            self._lost_until = time.monotonic() + LOST_SECONDS
             raise unavailable("The database cannot be reached.", outcome_unknown=False) from None
+        self._lost_until = 0.0
+        return connection
 
     def _give_back(self, connection: Connection) -> None:
-        broken = connection.broken
-        self._pool.putconn(connection)
-        if broken:
+        if connection.closed:
             self._pool.drain()  # What cut one connection has most likely cut them all.
+        elif connection.pgconn.transaction_status != TransactionStatus.IDLE:
+            with self._stalls.over(connection), suppress(psycopg.Error):
+                connection.rollback()
+        self._pool.putconn(connection)
+        self._used_at = time.monotonic()
+
+
+def _was_dismissed(connection: Connection) -> bool:
+    """A server sends an idle connection nothing but its goodbye."""
+    poller = select.poll()
+    poller.register(connection, select.POLLIN)
+    return bool(poller.poll(0))
 
 
 def _guarded(work: Callable[[], T]) -> T:
@@ -151,7 +198,7 @@ def _guarded(work: Callable[[], T]) -> T:
 async def open_database(url: str, connections: int) -> AsyncIterator[Database]:
     pool: ConnectionPool[Connection] = ConnectionPool(
         url,
-        kwargs={"autocommit": True, "connect_timeout": CONNECT_SECONDS, "client_encoding": "UTF8"},
+        kwargs=CONNECTION_OPTIONS,
         min_size=1,
         max_size=connections,
         configure=configure,
@@ -159,8 +206,10 @@ async def open_database(url: str, connections: int) -> AsyncIterator[Database]:
         reconnect_timeout=CONNECT_SECONDS,
         open=True,
     )
+    stalls = StallWatch(url)
     try:
-        yield Database(url, pool)
+        yield Database(url, pool, stalls)
     finally:
+        stalls.close()
         with trio.CancelScope(shield=True):
-            await trio.to_thread.run_sync(pool.close, 1.0)
+            await trio.to_thread.run_sync(pool.close, CLOSE_SECONDS)

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from patchdiff_hub.hub import options
+from patchdiff_hub.hub import deadline, options
 from patchdiff_hub.hub.home import (
     DEFAULT_PORT,
     PROFILES,
@@ -21,6 +21,7 @@ from patchdiff_hub.hub.home import (
 )
 from patchdiff_hub.hub.options import setting
 from patchdiff_hub.protocol.refusals import SetupError
+from patchdiff_hub.storage.roots import check_root, find_root
 
 PEM_FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 
@@ -83,13 +84,13 @@ def command(roots: tuple[Path, ...], home: Home, **given: Any) -> None:
         signal.signal(stop, _leave)
     if bool(given["tls_cert"]) != bool(given["tls_key"]):
         raise click.UsageError("--tls-cert and --tls-key go together.")
-    served = _check_roots(roots)
+    served = [check_root(root) for root in roots or [default_root()]]
 
     with ExitStack() as stack:
         stack.enter_context(home.lock())
         home.address_file.unlink(missing_ok=True)  # A killed hub's.
         restart = _variables(given)
-        given["token"] = _check_token(given["token"] or home.token())
+        given["token"] = check_token(given["token"] or home.token())
         given["database_url"] = _open_database(stack, home, given["database_url"])
 
         from patchdiff_hub.hub import running
@@ -101,18 +102,15 @@ def _leave(*_: object) -> None:
     """Unwind a start that is not yet serving. A second signal must not cut the unwinding short."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
+    deadline.start()
     sys.exit(0)
 
 
-def _check_roots(given: tuple[Path, ...]) -> list[Path]:
-    from patchdiff_hub.storage.roots import check_root, find_root
-
-    default = os.environ.get("PATCHDIFF_WORKSPACE_ROOT")
-    roots = given or [Path(default) if default else find_root(Path.cwd())]
-    return [check_root(root) for root in roots]
+def default_root() -> Path:
+    return Path(os.environ.get("PATCHDIFF_WORKSPACE_ROOT") or find_root(Path.cwd()))
 
 
-def _check_token(token: str) -> str:
+def check_token(token: str) -> str:
     if len(token) < TOKEN_BYTES or not all("!" <= char <= "~" for char in token):
         raise SetupError(
             f"The token must be at least {TOKEN_BYTES} bytes of visible ASCII. Make one with "
