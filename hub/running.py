@@ -8,8 +8,8 @@ import signal
 import socket
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -19,15 +19,17 @@ from urllib.parse import urlsplit
 import click
 import trio
 
-from patchdiff_hub.hub import logs, output, server
+from patchdiff_hub.hub import deadline, logs, output, server
 from patchdiff_hub.hub.home import Address, Home
 from patchdiff_hub.hub.service import Hub, Settings, open_hub
 from patchdiff_hub.protocol.refusals import Json, Refusal, SetupError
+from patchdiff_hub.storage import workspaces
 from patchdiff_hub.storage.roots import check_root
 
 SOCKET_PATH_BYTES = 103  # Linux allows 107, and macOS 103.
 CONTROL_REQUEST_BYTES = 64 * 1024  # One path, with every byte escaped.
 CONTROL_REQUEST_SECONDS = 5
+MOVES_NAMED = 3  # `patchdiff doctor` names them all.
 LISTENING = ("host", "port", "allow_public", "tls_cert", "tls_key")
 WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}
 
@@ -58,8 +60,11 @@ async def _serve(
         trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals,
         _control_socket(home) as control,
     ):
-        async with open_hub(settings, roots) as hub, trio.open_nursery() as nursery:
-            stop = trio.Event()
+        async with (
+            _stop_on(signals) as stop,
+            open_hub(settings, roots) as hub,
+            trio.open_nursery() as nursery,
+        ):
             url = await nursery.start(partial(server.serve, hub, stop=stop, **listening))
             address = Address(
                 url=_reachable(url),
@@ -76,10 +81,32 @@ async def _serve(
                 local.start_soon(trio.serve_listeners, partial(_answer, hub), [listener])
                 with home.announce(address):
                     _greet(hub, home, url)
-                    await anext(signals)
-                log.info("Stopping.")
-                stop.set()
+                    await _warn_of_moves(hub)
+                    await stop.wait()
                 local.cancel_scope.cancel()
+
+
+@asynccontextmanager
+async def _stop_on(signals: AsyncIterator[int]) -> AsyncIterator[trio.Event]:
+    """The time to exit counts from the signal, also while the hub is still opening."""
+    stop = trio.Event()
+
+    async def listen() -> None:
+        await anext(signals)
+        deadline.start()
+        log.info("Stopping.")
+        stop.set()
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(listen)
+        yield stop
+
+
+async def _warn_of_moves(hub: Hub) -> None:
+    """A repository that was moved gets a new workspace, and its drafts would seem lost."""
+    with suppress(Refusal):
+        for each in (await hub.database.run(workspaces.stranded))[:MOVES_NAMED]:
+            log.warning("%s %s", each.problem, each.advice)
 
 
 def _reachable(url: str) -> str:
@@ -153,5 +180,8 @@ async def _obey(hub: Hub, request: Json) -> Json:
         signal.raise_signal(signal.SIGTERM)
     if "add_root" in request:
         root = await trio.to_thread.run_sync(check_root, Path(request["add_root"]))
-        return {"workspace": await hub.add_root(root)}
+        known = set(hub.served)
+        if (name := await hub.add_root(root)) not in known:
+            await _warn_of_moves(hub)
+        return {"workspace": name}
     return {"roots": {name: row.root for name, row in hub.served.items() if row.root}}

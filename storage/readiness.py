@@ -6,6 +6,7 @@ from patchdiff_hub.storage.database import Connection, load_queries
 from patchdiff_hub.storage.schema import MIGRATIONS
 
 SQL = load_queries(__file__)
+BLOCKED_SECONDS = 2  # The hub holds a lock for milliseconds.
 KNOWN = {path.stem for path in MIGRATIONS.glob("*.sql")}
 
 
@@ -17,3 +18,11 @@ def obstacle(connection: Connection) -> str | None:
     if set(applied or ()) != KNOWN:
         return "The database's schema is not this hub's."
     return None if writable else "The database is read-only."
+
+
+def is_writable(connection: Connection) -> bool:
+    return connection.execute(SQL["writable"]).fetchone() == (True,)
+
+
+def blockers(connection: Connection) -> list[int]:
+    return [pid for (pid,) in connection.execute(SQL["blockers"], [BLOCKED_SECONDS])]

@@ -2,3 +2,12 @@
 -- A standby's transactions are read-only too.
 SELECT NOT current_setting('transaction_read_only')::boolean, array_agg(name ORDER BY name)
 FROM patchdiff_migrations
+
+-- name: writable
+SELECT NOT current_setting('transaction_read_only')::boolean
+
+-- name: blockers
+-- The sessions that have kept another in this database waiting for some seconds.
+SELECT DISTINCT unnest(pg_blocking_pids(pid)) FROM pg_locks JOIN pg_stat_activity USING (pid)
+WHERE NOT granted AND datname = current_database()
+    AND waitstart < clock_timestamp() - make_interval(secs => %s)

@@ -17,7 +17,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from patchdiff_hub.protocol.refusals import SetupError
-from patchdiff_hub.storage.database import CONNECT_SECONDS, Connection, load_queries
+from patchdiff_hub.storage.database import APPLICATION, CONNECT_SECONDS, Connection, load_queries
 from patchdiff_hub.storage.postgres.binaries import MAJOR_OLDEST
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -44,38 +44,62 @@ def normalise_url(url: str) -> str:
 
 def migrate(url: str) -> list[str]:
     """Apply the migrations that are missing, each whole or not at all, and return their names."""
-    with _connect(url) as connection:
-        _check_server(connection)
-        connection.execute(SQL["lock"])
-        connection.execute(SQL["create_record"])
-        pending = _pending(connection)
-        for number, path in pending.items():
-            try:
-                with connection.transaction():
-                    connection.execute(path.read_bytes())
-                    connection.execute(SQL["record"], (number, path.stem))
-            except psycopg.Error as error:
-                raise SetupError(
-                    f"Migration {path.stem} failed and was undone: {error}\n"
-                    "The hub needs a database of its own, a user who may create tables in it, and "
-                    "the pg_trgm extension from PostgreSQL's contrib modules."
-                ) from None
-        return [path.stem for path in pending.values()]
+    with connect(url) as connection:
+        check_server(connection)
+        return apply(connection)
+
+
+def apply(connection: Connection, through: int | None = None) -> list[str]:
+    """As `migrate`, up to a number."""
+    lock(connection)
+    connection.execute(SQL["create_record"])
+    due = {n: path for n, path in pending(connection).items() if through is None or n <= through}
+    for number, path in due.items():
+        try:
+            with connection.transaction():
+                connection.execute(path.read_bytes())
+                connection.execute(SQL["record"], (number, path.stem))
+        except psycopg.Error as error:
+            raise SetupError(
+                f"Migration {path.stem} failed and was undone: {error}\n"
+                "The hub needs a database of its own, a user who may create tables in it, and "
+                "the pg_trgm extension from PostgreSQL's contrib modules."
+            ) from None
+    return [path.stem for path in due.values()]
+
+
+def lock(connection: Connection) -> None:
+    """Be the only one to migrate or restore, until the connection closes."""
+    connection.execute(SQL["lock"])
+
+
+def hold_still(connection: Connection) -> None:
+    """Keep migrators out until the connection closes."""
+    connection.execute(SQL["lock_shared"])
+
+
+def require_no_hub(connection: Connection) -> None:
+    [(connected,)] = connection.execute(SQL["has_hub"], [APPLICATION])
+    if connected:
+        raise SetupError(
+            "A hub is connected to this database. Stop every hub that uses it (`patchdiff stop`), "
+            "and try again."
+        )
 
 
 def check(url: str) -> None:
     """Raise SetupError unless a hub can serve from this database as it is."""
-    with _connect(url) as connection:
-        durable = _check_server(connection)
-        if pending := _pending(connection):
+    with connect(url) as connection:
+        durable = check_server(connection)
+        if missing := pending(connection):
             raise SetupError(
-                f"The database {_describe(url)} lacks {len(pending)} of this version's migrations. "
+                f"The database {describe(url)} lacks {len(missing)} of this version's migrations. "
                 "Run `patchdiff migrate --database-url URL` with the same URL, then start again."
             )
     if not durable:
         log.warning(
             "The database %s has fsync off: a power cut can lose acknowledged edits. Turn it on.",
-            _describe(url),
+            describe(url),
         )
 
 
@@ -107,14 +131,15 @@ def _is_local(host: str) -> bool:
         return host in ("", "localhost") or host.startswith("/")
 
 
-def _describe(url: str) -> str:
+def describe(url: str) -> str:
     parts = _parse(normalise_url(url))
     place = ":".join(parts[name] for name in ("host", "port") if name in parts)
     return f"`{parts.get('dbname', parts.get('user', ''))}` at {place or 'the default socket'}"
 
 
 @contextmanager
-def _connect(url: str) -> Iterator[Connection]:
+def connect(url: str) -> Iterator[Connection]:
+    """A connection for a command, in autocommit. The database's errors become `SetupError`."""
     try:
         connection = psycopg.connect(
             normalise_url(url),
@@ -130,16 +155,16 @@ def _connect(url: str) -> Iterator[Connection]:
                 "private authority, or sslmode=disable on a network that you trust."
             )
         raise SetupError(
-            f"The database {_describe(url)} cannot be reached: {str(error).strip()}\n{advice}"
+            f"The database {describe(url)} cannot be reached: {str(error).strip()}\n{advice}"
         ) from None
     try:
         with connection:
             yield connection
     except psycopg.Error as error:
-        raise SetupError(f"The database {_describe(url)} cannot be used: {error}") from None
+        raise SetupError(f"The database {describe(url)} cannot be used: {error}") from None
 
 
-def _check_server(connection: Connection) -> bool:
+def check_server(connection: Connection) -> bool:
     """Refuse a server that cannot work, and say whether its commits are durable."""
     if (major := connection.info.server_version // 10_000) < MAJOR_OLDEST:
         raise SetupError(f"The server is PostgreSQL {major}. Use {MAJOR_OLDEST} or newer.")
@@ -154,13 +179,20 @@ def _check_server(connection: Connection) -> bool:
     return bool(fsync)
 
 
-def _pending(connection: Connection) -> dict[int, Path]:
-    known = {int(path.name.partition("_")[0]): path for path in sorted(MIGRATIONS.glob("*.sql"))}
+def known() -> dict[int, Path]:
+    return {int(path.name.partition("_")[0]): path for path in sorted(MIGRATIONS.glob("*.sql"))}
+
+
+def applied(connection: Connection) -> set[int]:
     [(recorded,)] = connection.execute(SQL["has_record"])
-    applied = {number for (number,) in connection.execute(SQL["applied"])} if recorded else set()
-    if unknown := applied - known.keys():
+    return {number for (number,) in connection.execute(SQL["applied"])} if recorded else set()
+
+
+def pending(connection: Connection) -> dict[int, Path]:
+    done, migrations = applied(connection), known()
+    if unknown := done - migrations.keys():
         raise SetupError(
             f"The database's schema is newer than this hub's: it has migration {max(unknown)}. "
             "Upgrade patchdiff-hub."
         )
-    return {number: path for number, path in known.items() if number not in applied}
+    return {number: path for number, path in migrations.items() if number not in done}

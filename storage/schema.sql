@@ -2,6 +2,14 @@
 -- One migrator at a time in a database, until it disconnects.
 SELECT pg_advisory_lock(hashtextextended('patchdiff migrations', 0))
 
+-- name: lock_shared
+SELECT pg_advisory_lock_shared(hashtextextended('patchdiff migrations', 0))
+
+-- name: has_hub
+SELECT EXISTS (
+    SELECT FROM pg_stat_activity WHERE datname = current_database() AND application_name = %s
+)
+
 -- name: create_record
 CREATE TABLE IF NOT EXISTS patchdiff_migrations (
     number integer PRIMARY KEY,

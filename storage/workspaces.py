@@ -1,5 +1,8 @@
-"""Finding and making workspaces."""
+"""Finding and making workspaces, and pointing them at their roots."""
 
+import os
+import shlex
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -10,6 +13,7 @@ import psycopg
 
 from patchdiff_hub.protocol import limits
 from patchdiff_hub.protocol.callers import workspace_name
+from patchdiff_hub.protocol.refusals import SetupError
 from patchdiff_hub.storage.database import Connection, load_queries
 
 SQL = load_queries(__file__)
@@ -20,6 +24,27 @@ class WorkspaceRow:
     id: UUID
     name: str
     root: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Stranded:
+    """A workspace whose root is not on this machine's disk."""
+
+    name: str
+    root: str
+    drafts: int
+
+    @property
+    def problem(self) -> str:
+        drafts = f" Its unsaved drafts ({self.drafts:,}) are kept." if self.drafts else ""
+        return f"The root of the workspace {self.name}, {self.root}, is not there.{drafts}"
+
+    @property
+    def advice(self) -> str:
+        return (
+            f"If it has moved, stop the hub and run `patchdiff relocate {shlex.quote(self.name)} "
+            "NEW_PATH`. If it is gone for good, give --detach in place of the path."
+        )
 
 
 def find(connection: Connection, name: str) -> WorkspaceRow | None:
@@ -45,6 +70,59 @@ def for_root(connection: Connection, root: Path) -> WorkspaceRow:
         while not row:
             row = connection.execute(SQL["attach_root"], [next(names), str(root)]).fetchone()
     return WorkspaceRow(*row)
+
+
+def with_roots(connection: Connection) -> list[WorkspaceRow]:
+    return [WorkspaceRow(*row) for row in connection.execute(SQL["with_roots"])]
+
+
+def stranded(connection: Connection) -> list[Stranded]:
+    """Those with the most drafts come first."""
+    found = [
+        Stranded(row.name, row.root, _drafts(connection, row.id))
+        for row in with_roots(connection)
+        if row.root and not os.path.isdir(row.root)
+    ]
+    return sorted(found, key=lambda each: -each.drafts)
+
+
+def relocate(connection: Connection, roots: Mapping[str, Path | None]) -> list[str]:
+    """Give workspaces these roots, or none. No hub may be running.
+
+    Another workspace that has one of the roots loses it, unless it has drafts. Returns the names of
+    those that did.
+    """
+    if len(paths := [root for root in roots.values() if root]) != len(set(paths)):
+        raise SetupError("Two workspaces cannot have the same root.")
+    displaced = []
+    with connection.transaction():
+        connection.execute(SQL["lock_roots"])
+        for name in roots:
+            if not find(connection, name):
+                known = ", ".join(row.name for row in with_roots(connection)) or "none"
+                raise SetupError(f"There is no workspace {name}. Those with a root: {known}.")
+        for name in roots:  # First, so that two can change places.
+            connection.execute(SQL["set_root"], [None, name])
+        for name, root in roots.items():
+            if root and (row := connection.execute(SQL["by_root"], [str(root)]).fetchone()):
+                displaced.append(_displace(connection, WorkspaceRow(*row)))
+            connection.execute(SQL["set_root"], [root and str(root), name])
+    return displaced
+
+
+def _displace(connection: Connection, holder: WorkspaceRow) -> str:
+    if _drafts(connection, holder.id):
+        raise SetupError(
+            f"{holder.root} is the root of the workspace {holder.name}, which has unsaved drafts. "
+            "Save or discard them first, on every branch."
+        )
+    connection.execute(SQL["set_root"], [None, holder.name])
+    return holder.name
+
+
+def _drafts(connection: Connection, workspace: UUID) -> int:
+    [(drafts,)] = connection.execute(SQL["drafts"], [workspace])
+    return int(drafts)
 
 
 def lock(connection: Connection, workspace: UUID) -> None:

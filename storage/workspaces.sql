@@ -17,6 +17,15 @@ INSERT INTO workspaces (name, root) VALUES (%s, %s)
 ON CONFLICT (name) DO UPDATE SET root = excluded.root WHERE workspaces.root IS NULL
 RETURNING id, name, root
 
+-- name: with_roots
+SELECT id, name, root FROM workspaces WHERE root IS NOT NULL ORDER BY name
+
+-- name: set_root
+UPDATE workspaces SET root = %s, updated_at = now() WHERE name = %s
+
+-- name: drafts
+SELECT count(*) FROM files WHERE workspace_id = %s AND drafted
+
 -- name: lock
 SELECT pg_advisory_lock(hashtextextended('patchdiff workspace ' || %s, 0))
 
