@@ -43,19 +43,21 @@ def _of_commits(
     reader: Reader, seq: int | None, by: str | None, named: tuple[str, ...] | None
 ) -> str:
     """One commit's patch after another, oldest first."""
-    commits: Iterable[list[Rewrite]]
+    commits: Iterable[tuple[str, list[Rewrite]]]
     if seq is None:
-        commits = (each for _, each in reader.commits(Filter(kinds=("commit",), agent=by)))
+        found = reader.commits(Filter(kinds=("commit",), agent=by))
+        commits = ((f"# Seq {number}\n", each) for number, each in found)
     else:
-        commits = past.commits(reader, [seq])
+        commits = (("", each) for each in past.commits(reader, [seq]))
     patches, size = [], 0
-    for commit in commits:
-        patches.append(_patch(each for each in commit if _is_under(each, named)))
-        size += len(patches[-1])
+    for heading, commit in commits:
+        patch = _patch(each for each in commit if _is_under(each, named))
+        patches.append(patch and heading + patch)
+        size += len(patch)
         if size > PATCH_CHARS and seq is None:
             message = f"The commits of {by} make too long a patch. Use `paths`, or one `seq`."
             raise Refusal("too_large", message)
-    # `git apply` passes over what comes before the first file.
+    # `git apply` passes over lines that lie outside any file's patch.
     notes = [f"# Cycle {cycle} is left out: {why}.\n" for cycle, why in reader.lost.items()]
     return "".join(patches if seq else notes + patches)
 

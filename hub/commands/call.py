@@ -8,15 +8,17 @@ import click
 from patchdiff_hub.hub import options, output
 from patchdiff_hub.hub.home import PROFILES
 from patchdiff_hub.protocol.refusals import Json, Refusal
+from patchdiff_hub.protocol.schemas import described
 
 
-@click.command()
+@click.command(add_help_option=False)
 @click.argument("tool", required=False)
 @click.argument("arguments", metavar="[JSON]", default="{}")
 @options.agent
 @click.option("--profile", type=click.Choice(PROFILES), help="By default, the hub's.")
 @options.target
 @options.as_json
+@click.option("-h", "--help", "explain", is_flag=True, help="Show this, or TOOL's arguments.")
 def command(
     target: options.Target,
     tool: str | None,
@@ -24,6 +26,7 @@ def command(
     agent: str | None,
     profile: str | None,
     as_json: bool,
+    explain: bool,
 ) -> None:
     """Call one tool, as an agent would.
 
@@ -31,11 +34,16 @@ def command(
     JSON. So is a refusal, which also exits 1. With no TOOL, this lists the tools.
 
     \b
+      patchdiff call patchdiff_edit --help
       patchdiff call patchdiff_search '{"pattern": "TODO"}'
       patchdiff call patchdiff_edit - < edits.json
     """
-    if tool is None:
-        _list(target.client(agent, profile, in_workspace=False).rpc("tools/list"), as_json)
+    if explain and tool is None:
+        click.echo(click.get_current_context().get_help())
+        return
+    if explain or tool is None:
+        tools = target.client(agent, profile, in_workspace=False).rpc("tools/list")["tools"]
+        _describe(tools, tool, as_json)
         return
     given = _parse(sys.stdin.buffer.read() if arguments == "-" else arguments)
     if target.branch is not None:
@@ -59,11 +67,22 @@ def _parse(text: str | bytes) -> Json:
     return given
 
 
-def _list(listing: Json, as_json: bool) -> None:
+def _describe(tools: list[Json], name: str | None, as_json: bool) -> None:
+    tools = [tool for tool in tools if name in (None, tool["name"])]
+    if not tools:
+        raise click.UsageError(f"There is no tool {name}. `patchdiff call` lists them.")
     if as_json:
-        output.echo_json({"tools": listing["tools"]})
-        return
-    width = max((len(tool["name"]) for tool in listing["tools"]), default=0)
-    for tool in listing["tools"]:
-        summary = tool["description"].partition(". ")[0].removesuffix(".")
-        click.echo(f"{output.line(tool['name'].ljust(width), bold=True)}  {output.line(summary)}")
+        output.echo_json({"tools": tools})
+    elif name:
+        click.echo(f"{click.wrap_text(output.line(tools[0]['description']))}\n")
+        for each in described(tools[0]["inputSchema"]):
+            default = f"; {each.default} by default" if each.default else ""
+            facts = each.kind + ("; required" if each.required else default)
+            said = f"({facts}) {each.meaning}".replace("`", "").strip()
+            click.echo(f"  {output.line(each.name, bold=True)} {output.line(said)}")
+    else:
+        width = max(len(tool["name"]) for tool in tools)
+        for tool in tools:
+            summary = output.line(tool["description"].partition(". ")[0].removesuffix("."))
+            click.echo(f"{output.line(tool['name'].ljust(width), bold=True)}  {summary}")
+        output.note("`patchdiff call TOOL --help` shows a tool's arguments.")

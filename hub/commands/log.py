@@ -18,6 +18,7 @@ LINKS = {"parent": "retries #", "reverts": "reverts #", "decision": "decision ",
 @click.option("--line", type=click.IntRange(1), metavar="N", help="Only what shaped that line.")
 @click.option("--by", metavar="AGENT", help="Only one agent's commits.")
 @click.option("--since", type=click.IntRange(0), metavar="SEQ", help="Only what came after that.")
+@click.option("--before", type=click.IntRange(1), metavar="SEQ", help="Only what came before that.")
 @click.option("--refused", is_flag=True, default=None, help="Also the attempts that were refused.")
 @click.option(
     "-n", "--limit", type=click.IntRange(1), metavar="N", default=20, help="20 by default."

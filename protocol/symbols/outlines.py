@@ -83,9 +83,13 @@ def locate(path: str, text: str, name: str) -> Located:
         raise _no_symbol(path, source, name)
     if len(found) > 1:
         candidates = [named[each] for each in found[:CANDIDATE_NAMES]]
+        places = ", ".join(
+            f"`{each.name}` at lines {each.start_line} to {each.end_line}"
+            for each in _symbols(source, found[:NEAREST_NAMES], named)
+        )
         raise Refusal(
             "ambiguous",
-            f"{len(found)} symbols in {path} match `{name}`. Name one of the candidates.",
+            f"{len(found)} symbols in {path} match `{name}`. Name one, such as {places}.",
             candidates=candidates,
             **({"truncated": True} if len(found) > len(candidates) else {}),
         )

@@ -85,6 +85,12 @@ def test_a_terminal_gets_colour_and_no_escape_from_an_agent(shop):
     assert "\x1b" not in on_a_terminal(shop, "diff", NO_COLOR="1")
 
 
+def test_call_explains_a_tools_arguments(shop):
+    shown = shop.cli("call", "patchdiff_edit", "--help").stdout
+    assert "edits[].path (string; required)" in shown
+    assert "Usage: patchdiff call" in shop.cli("call", "--help").stdout
+
+
 def test_call_prints_replies_and_refusals_as_json(shop):
     read = shop.cli("call", "patchdiff_read", "-", input='\ufeff{"files": [{"path": "src/a.txt"}]}')
     assert json.loads(read.stdout)["files"][0]["text"] == "1\ntwo\n"

@@ -152,7 +152,8 @@ def test_a_shared_name_is_refused_with_its_candidates():
     assert [find("a.go", go, name).start_line for name in ("End", "A.Run")] == [4, 2]
     assert refusal(find, "a.go", go, "Run") == {
         "code": "ambiguous",
-        "message": "2 symbols in a.go match `Run`. Name one of the candidates.",
+        "message": "2 symbols in a.go match `Run`. "
+        "Name one, such as `A.Run` at lines 2 to 2, `B.Run` at lines 3 to 3.",
         "candidates": ["A.Run", "B.Run"],
     }
 
