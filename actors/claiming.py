@@ -28,22 +28,29 @@ async def live_claims(batch: Batch) -> tuple[Claim, ...]:
 
 
 async def check_claims(batch: Batch, agent: str, changes: Sequence[Change]) -> None:
-    """The write fails if a claim was taken since this check, so the two are one transaction."""
+    for refusal in (await broken_claims(batch, agent, changes)).values():
+        raise refusal
+
+
+async def broken_claims(batch: Batch, agent: str, changes: Sequence[Change]) -> dict[str, Refusal]:
+    """By path. The write fails if a claim was taken since, so the two are one transaction."""
     near = [
         claim
         for claim in batch.claims
         if claim.holder != agent and any(claim.covers(change.path) for change in changes)
     ]
     if not near:
-        return
-    live = await live_claims(batch)
+        return {}
+    live = set(await live_claims(batch))
 
-    def broken() -> Claim | None:
-        held = (claim for claim in near if claim in live)
-        return next((claim for claim in held if any(map(claim.is_broken_by, changes))), None)
+    def broken() -> dict[str, Refusal]:
+        held, found = [claim for claim in near if claim in live], {}
+        for change in changes:
+            if claim := next((claim for claim in held if claim.is_broken_by(change)), None):
+                found[change.path] = found[change.renamed_from or change.path] = claim.refusal()
+        return found
 
-    if claim := await trio.to_thread.run_sync(broken):
-        raise claim.refusal()
+    return await trio.to_thread.run_sync(broken)
 
 
 async def claim(

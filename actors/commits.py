@@ -9,7 +9,7 @@ import trio
 
 from patchdiff_hub.actors.branch.batch import Batch
 from patchdiff_hub.actors.branch.view import View
-from patchdiff_hub.actors.claiming import check_claims
+from patchdiff_hub.actors.claiming import broken_claims
 from patchdiff_hub.actors.workspace import Workspace
 from patchdiff_hub.protocol import limits, symbols
 from patchdiff_hub.protocol.blame import culprits
@@ -24,7 +24,9 @@ from patchdiff_hub.storage import ledger
 from patchdiff_hub.storage.branches import Receipt
 
 BLAME_ROWS = 300  # How far back a refusal looks for those who changed its lines.
+BLAME_HUNKS = 5_000  # Following lines through more would stall other callers.
 HUNKS_SCANNED = 50  # Past this many, the whole file is searched for a removed name.
+REMOVALS_TRACED = 50  # In one commit. Each costs a query while the branch waits.
 
 
 class Request(Protocol):
@@ -109,7 +111,10 @@ class Attempt(Generic[R]):
 
     async def _accept(self, view: View, proposal: Proposal) -> Outcome:
         batch, changes, reply = view.batch, proposal.changes, proposal.reply
-        await check_claims(batch, self.author.agent, changes)
+        if broken := await broken_claims(batch, self.author.agent, changes):
+            # A claim is checked on a file's outcome, so it fails each edit of that file.
+            failures = [(at, broken[path]) for at, path in enumerate(self.paths) if path in broken]
+            raise Refused(failures or [(0, next(iter(broken.values())))])
         if uses := await _uses_of_removed_names(view, self.author.agent, changes):
             reply = reply | {"warnings": [*reply["warnings"], *uses]}
         drafted = {change.after.text for change in changes if change.after}
@@ -144,27 +149,30 @@ async def conclude(workspace: Workspace, outcome: Outcome) -> Committed:
         for path in {excerpt.path for excerpt, _ in result.shown}:
             rows = await workspace.database.run(ledger.of_path, workspace.site.id, path, BLAME_ROWS)
             earlier = [row for row in rows if row.seq < logged.seq]
+            is_long = sum(len(row.hunks) for row in earlier) * len(result.shown) > BLAME_HUNKS
             for excerpt, place in result.shown:
-                if excerpt.path == path:
+                if excerpt.path == path and is_long:
+                    place["by"] = await trio.to_thread.run_sync(culprits, excerpt, earlier)
+                elif excerpt.path == path:
                     place["by"] = culprits(excerpt, earlier)
     raise result
 
 
 async def _uses_of_removed_names(view: View, agent: str, changes: list[Change]) -> list[str]:
     """Such a commit merges cleanly, and still breaks the build."""
-    batch, warnings = view.batch, []
-    removed = batch.removed_names()
-    for change in changes if removed else ():
-        words = set(re.findall(r"[\w$]+", _added_lines(change)))
-        suspects = [(path, name) for path, name in removed if name in words]
-        if not suspects:
+    batch, warnings, left = view.batch, [], REMOVALS_TRACED
+    for change in changes if batch.has_removed_names else ():
+        await view.let_others_run()
+        suspects = batch.removals_of(set(re.findall(r"[\w$]+", _added_lines(change))))
+        if not suspects or not left:
             continue
         texts = content_of(change.before), content_of(change.after)
         used = await trio.to_thread.run_sync(newly_used, change.path, *texts)
-        for path, name in suspects:
+        for path, name in [(path, name) for path, name in suspects if name in used][:left]:
+            left -= 1
             now = next((each.after for each in changes if each.path == path), None)
             text = content_of(now or (await view.place(path)).file)
-            if name not in used or await trio.to_thread.run_sync(_defines, path, text, name):
+            if await trio.to_thread.run_sync(_defines, path, text, name):
                 continue
             batch.defer_unless_written()
             remover = await batch.database.run(ledger.remover, batch.key, path, name)

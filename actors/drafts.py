@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from patchdiff_hub.actors.branch.view import View
 from patchdiff_hub.actors.claiming import check_claims
 from patchdiff_hub.actors.workspace import Workspace
-from patchdiff_hub.protocol.drafts import Draft, with_other_ends
+from patchdiff_hub.protocol.drafts import Draft, folders_of, with_other_ends
 from patchdiff_hub.protocol.drift import Drift
 from patchdiff_hub.protocol.edits.rewrites import Rewrite
 from patchdiff_hub.protocol.edits.workbench import not_found
@@ -39,10 +39,11 @@ def choose(view: View, given: Sequence[str] | None) -> list[str]:
     if given is None or {".", "./", str(tree.root)} & set(given):
         return sorted(drafts)
     # A draft whose path has become forbidden must still be reachable, if only to discard it.
-    paths = [path if path in drafts else tree.resolve(path) for path in given]
+    paths = [path if path in drafts else tree.resolve(path) for path in dict.fromkeys(given)]
     chosen = with_other_ends(paths, drafts)
-    for path in set(paths).difference(chosen):
-        if not tree.exists(path) and not any(each.startswith(f"{path}/") for each in chosen):
+    known = set(chosen).union(*map(folders_of, chosen))
+    for path in paths:
+        if path not in known and not tree.exists(path):
             raise not_found(path, None)
     return chosen
 
@@ -97,7 +98,7 @@ async def against_base(view: View, paths: Iterable[str]) -> list[Rewrite]:
 def drop(view: View, author: Author, drafts: Sequence[Rewrite]) -> Entry:
     """Log the way back to the disk, so that it can be reverted like any commit."""
     paths = [each.path for each in drafts]
-    back_from = {each.renamed_from: each.path for each in drafts if each.renamed_from in paths}
+    back_from = {each.renamed_from: each.path for each in drafts}
     changes = [Change.between(d.path, d.new, d.base, back_from.get(d.path)) for d in drafts]
     states = [
         replace(state, draft=None, commits=state.commits + 1, renamed_to=None, former_paths=())

@@ -27,16 +27,17 @@ class _Gathering:
         self._chars = 0
 
     async def path(self, given: str, *, moves: bool = False) -> str:
-        if moves and self._view.tree.is_link(given):
-            refusal = invalid(f"{given} is a symlink, which the hub neither deletes nor renames.")
-            self.places[given] = Place(None, refusal)
-            return given
         if given not in self._resolved:
             path, place = await self._view.look_up(given)
             self._resolved[given] = path
             self.places.setdefault(path, place)
             self._count(content_of(place.file))
-        return self._resolved[given]
+        path = self._resolved[given]
+        if moves and path != given and self._view.tree.is_link(given):
+            refusal = invalid(f"{given} is a symlink, which the hub neither deletes nor renames.")
+            self.places[given] = Place(None, refusal)
+            return given
+        return path
 
     async def base(self, given: str | None) -> None:
         version = parse_version(given) if given else None

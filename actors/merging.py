@@ -4,14 +4,17 @@ from dataclasses import replace
 
 from patchdiff_hub.actors import drafts, saving
 from patchdiff_hub.actors.branch.actor import locked
-from patchdiff_hub.actors.branch.batch import Defer, Memory
+from patchdiff_hub.actors.branch.batch import Batch, Defer, Memory
 from patchdiff_hub.actors.branch.view import View
 from patchdiff_hub.actors.commits import Attempt, Committed, Outcome, conclude
 from patchdiff_hub.actors.editing import gather_rewrites
 from patchdiff_hub.actors.workspace import Workspace
+from patchdiff_hub.protocol import limits
+from patchdiff_hub.protocol.drafts import DISK
 from patchdiff_hub.protocol.edits.rewrites import plan_rewrites, rewrites_of
 from patchdiff_hub.protocol.log import Author
 from patchdiff_hub.protocol.refusals import Refusal, busy, invalid
+from patchdiff_hub.storage import ledger
 from patchdiff_hub.storage.database import Session
 
 ADVICE = (
@@ -47,6 +50,7 @@ async def _move(ours: View, theirs: View, author: Author) -> Outcome:
         raise Refusal("not_found", message)
     if any(draft.saving for draft in moving.values()):
         raise busy(f"The branch {source!r} is being saved.")
+    author = replace(author, intent=author.intent or await _intent_of(theirs.batch))
     changes = await drafts.against_base(theirs, sorted(moving))
     steps = [rewrites_of(changes)]
     attempt = Attempt(
@@ -61,3 +65,10 @@ async def _move(ours: View, theirs: View, author: Author) -> Outcome:
         intent = f"Moved into the branch {ours.batch.key.branch!r}"
         drafts.drop(theirs, replace(author, intent=intent), changes)
     return outcome
+
+
+async def _intent_of(source: Batch) -> str:
+    """The reasons for the work move with it, so that its history still says why."""
+    commits = await source.database.run(ledger.unsaved, source.key)
+    intents = dict.fromkeys(each.intent for each in commits if each.intent and each.agent != DISK)
+    return "; ".join(intents)[: limits.INTENT_CHARS] or f"Merge the branch {source.key.branch!r}"

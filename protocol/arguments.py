@@ -160,10 +160,12 @@ def _described(inner: _Shape, notes: tuple[About, ...]) -> _Shape:
         stated = {"description": note.doc or None}
         bounds = {} if unit else {"minimum": note.low, "maximum": note.high}
         schema |= {key: value for key, value in (stated | bounds).items() if value is not None}
+    is_list = schema["type"] == "array"
     bounded = [note for note in notes if note.low is not None or note.high is not None]
 
     def parse_bounded(value: Any, where: str) -> Any:
-        parsed = inner.parse(value, where)
+        # A list is counted first, so that one which is far too long is refused quickly.
+        parsed = _expect(value, list, where, "a list") if is_list else inner.parse(value, where)
         size = len(parsed) if unit else parsed
         for note in bounded:
             if note.low is not None and size < note.low:
@@ -173,7 +175,7 @@ def _described(inner: _Shape, notes: tuple[About, ...]) -> _Shape:
             if note.high is not None and size > note.high:
                 problem = f"must be at most {note.high:,}{unit}, not {size:,}."
                 raise BadArgument(where, problem, code=note.too_high)
-        return parsed
+        return inner.parse(parsed, where) if is_list else parsed
 
     return _Shape(schema, parse_bounded if bounded else inner.parse)
 

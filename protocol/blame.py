@@ -9,6 +9,7 @@ from patchdiff_hub.protocol.log import LedgerRow
 from patchdiff_hub.protocol.refusals import Json
 
 CULPRITS_MAX = 5
+INTENT_CHARS = 200  # One refusal may quote the same intent for each of 50 excerpts.
 
 
 def culprits(excerpt: Excerpt, newest_first: Iterable[LedgerRow]) -> list[Json]:
@@ -21,7 +22,8 @@ def culprits(excerpt: Excerpt, newest_first: Iterable[LedgerRow]) -> list[Json]:
         if row.after != sha or row.before == row.after:
             continue
         back = lines.inverted(row.hunks)
-        entry = {"agent": row.agent, "seq": row.seq, "intent": row.intent}
+        intent = row.intent and row.intent[:INTENT_CHARS]
+        entry = {"agent": row.agent, "seq": row.seq, "intent": intent}
         all_since.append(entry)
         # Lines that were deleted are found at the edge of what is left.
         edges = range(span.start - 1, span.stop + 1)

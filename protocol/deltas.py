@@ -7,9 +7,13 @@ from typing import NamedTuple
 from rapidfuzz.distance import Postfix, Prefix
 
 from patchdiff_hub.protocol.diff import Hunk, diff_lines
-from patchdiff_hub.protocol.text import split_lines
+from patchdiff_hub.protocol.text import count_lines, split_lines
 
 Splice = tuple[int, int, str]  # UTF-8 bytes `start:end` of the old text become this text.
+
+# Past either, the change is one hunk: coarser, never wrong. Lines and hunks cost an object each.
+ALIGNED_LINES = 500_000
+HUNKS_MAX = 20_000
 
 
 class Difference(NamedTuple):
@@ -31,13 +35,19 @@ def compare(old: str, new: str) -> Difference:
     if old == new:
         return Difference([], [])
     start, old_end, new_end = changed_lines(old, new)
-    old_lines, new_lines = split_lines(old[start:old_end]), split_lines(new[start:new_end])
-
+    old_part, new_part = old[start:old_end], new[start:new_end]
     first_line = old.count("\n", 0, start)
     first_byte = start if old.isascii() else _size(old[:start])
+    if _has_too_many_lines(old_part) or _has_too_many_lines(new_part):
+        return _as_one_hunk(old_part, new_part, first_line, first_byte)
+    old_lines, new_lines = split_lines(old_part), split_lines(new_part)
+    aligned = diff_lines(old_lines, new_lines)
+    if len(aligned) > HUNKS_MAX:
+        return _as_one_hunk(old_part, new_part, first_line, first_byte)
+
     offsets = list(accumulate(map(_size, old_lines), initial=first_byte))
     delta, hunks = [], []
-    for hunk in diff_lines(old_lines, new_lines):
+    for hunk in aligned:
         removed = "".join(old_lines[hunk.old_start : hunk.old_end])
         added = "".join(new_lines[hunk.new_start : hunk.new_end])
         delta.append(_splice(offsets[hunk.old_start], removed, added))
@@ -59,6 +69,15 @@ def apply(text: str, deltas: Iterable[list[Splice]]) -> str:
             done = end
         data = bytearray().join([*parts, data[done:]])
     return data.decode()
+
+
+def _has_too_many_lines(text: str) -> bool:
+    return len(text) > ALIGNED_LINES and text.count("\n") > ALIGNED_LINES
+
+
+def _as_one_hunk(removed: str, added: str, line: int, offset: int) -> Difference:
+    hunk = Hunk(line, line + count_lines(removed), line, line + count_lines(added))
+    return Difference([_splice(offset, removed, added)], [hunk])
 
 
 def _splice(offset: int, removed: str, added: str) -> Splice:

@@ -1,7 +1,9 @@
 """What a branch knows about a file, and how commits and saves move that on."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from patchdiff_hub.protocol.files import Change, sha_of
 
@@ -66,7 +68,7 @@ def after_commit(
             agents = _joined(agents, source.draft.agents if source.draft else ())
         elif change.before is None or change.before.executable != change.after.executable:
             executable = change.after.executable
-        if agent != DISK and (change.before != change.after or change.renamed_from):
+        if agent != DISK:  # Also where another had made the same change: it is the work of both.
             agents = _joined(agents, [agent])
         draft = Draft(
             sha_of(change.after),
@@ -87,14 +89,13 @@ def after_commit(
 
 def after_save(draft: Draft, saved: Draft) -> Draft | None:
     """What is left of a draft once `saved`, itself or an earlier self, is on disk."""
+    published = set(saved.removed_names)
     return replace(
         draft,
         disk_sha=saved.sha,
         executable=None if draft.executable == saved.executable else draft.executable,
         renamed_from=None if draft.renamed_from == saved.renamed_from else draft.renamed_from,
-        removed_names=tuple(
-            name for name in draft.removed_names if name not in saved.removed_names
-        ),
+        removed_names=tuple(name for name in draft.removed_names if name not in published),
         saving=False,
     ).unless_empty()
 
@@ -102,14 +103,22 @@ def after_save(draft: Draft, saved: Draft) -> Draft | None:
 def with_other_ends(paths: Iterable[str], drafts: Mapping[str, Draft]) -> list[str]:
     """The drafts at or under `paths`, and all that renames tie them to."""
     named = set(paths)
-    folders = tuple(f"{path}/" for path in named)
-    chosen = {path for path in drafts if path in named or path.startswith(folders)}
-    ties = [
-        {path, draft.renamed_from} for path, draft in drafts.items() if draft.renamed_from in drafts
-    ]
-    while loose := [tie for tie in ties if tie & chosen and not tie <= chosen]:
-        chosen.update(path for tie in loose for path in tie if path)
+    ties = defaultdict(list)
+    for path, draft in drafts.items():
+        if draft.renamed_from and draft.renamed_from in drafts:
+            ties[path].append(draft.renamed_from)
+            ties[draft.renamed_from].append(path)
+    found = [path for path in drafts if path in named or not named.isdisjoint(folders_of(path))]
+    chosen = set()
+    while found:
+        chosen.add(path := found.pop())
+        found += ties.pop(path, ())
     return sorted(chosen)
+
+
+def folders_of(path: str) -> list[str]:
+    """The folders that hold a path, outermost first."""
+    return list(accumulate(path.split("/")[:-1], "{}/{}".format))
 
 
 def _on_disk_as(state: FileState) -> str | None:
@@ -118,6 +127,7 @@ def _on_disk_as(state: FileState) -> str | None:
     return state.draft.renamed_from or (state.path if state.draft.disk_sha else None)
 
 
-def _joined(known: tuple[str, ...], more: Iterable[str]) -> tuple[str, ...]:
-    new = [name for name in more if name not in known]
-    return (*known, *new) if new else known
+def _joined(known: tuple[str, ...], more: Sequence[str]) -> tuple[str, ...]:
+    if not more or (len(more) == 1 and more[0] in known):
+        return known
+    return tuple(dict.fromkeys((*known, *more)))

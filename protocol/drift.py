@@ -74,13 +74,14 @@ class Drift:
 
 def drift_refusal(drifts: list[Drift]) -> Refusal:
     listed = drifts[:12]
+    more = f" patchdiff_status lists all {len(drifts)}." if len(drifts) > len(listed) else ""
     return Refusal(
         "external_disk_drift",
         f"{', '.join(drift.path for drift in listed)} changed on disk in conflict with the draft, "
         "so nothing was saved. Settle each with patchdiff_resolve (path, prefer, disk_version), "
-        "and save again.",
+        f"and save again.{more}",
         conflicts=[drift.to_json() for drift in listed],
-        **({"truncated": True} if len(drifts) > len(listed) else {}),
+        **({"truncated": True} if more else {}),
     )
 
 

@@ -1,10 +1,14 @@
 """Runs of lines, and how they move when a text changes. A span counts from 0, its end excluded."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from patchdiff_hub.protocol.diff import Hunk
 
-Spans = tuple[range, ...]
+Spans = tuple[range, ...]  # In order, and apart.
+
+_START, _OLD_START, _OLD_END = map(attrgetter, ("start", "old_start", "old_end"))
 
 
 def offset_of(text: str, line: int) -> int:
@@ -41,7 +45,8 @@ def union(spans: Iterable[range]) -> Spans:
 
 
 def covers(spans: Spans, span: range) -> bool:
-    return not span or any(each.start <= span.start and span.stop <= each.stop for each in spans)
+    at = bisect_right(spans, span.start, key=_START)
+    return not span or (at > 0 and span.stop <= spans[at - 1].stop)
 
 
 def describe(spans: Iterable[range]) -> str:
@@ -52,25 +57,25 @@ def describe(spans: Iterable[range]) -> str:
     return ("line " if len(parts) == 1 and " " not in parts[0] else "lines ") + ", ".join(parts)
 
 
-def touched(span: range, hunks: Iterable[Hunk]) -> bool:
-    """Whether any of these lines changed, or lines came between them."""
-    return any(hunk.old_start < span.stop and span.start < hunk.old_end for hunk in hunks)
+def touching(span: range, hunks: Sequence[Hunk]) -> range:
+    """The indexes of the hunks that changed any of these lines, or put lines between them."""
+    first = bisect_right(hunks, span.start, key=_OLD_END)
+    return range(first, bisect_left(hunks, span.stop, first, key=_OLD_START))
 
 
-def follow(span: range, hunks: Iterable[Hunk]) -> range:
+def touched(span: range, hunks: Sequence[Hunk]) -> bool:
+    return bool(touching(span, hunks))
+
+
+def follow(span: range, hunks: Sequence[Hunk]) -> range:
     """Where these lines are afterwards, grown over any change that reaches into them."""
-    start, stop = span.start, span.stop
-    for hunk in hunks:
-        shift = hunk.new_end - hunk.old_end
-        if hunk.old_end <= span.start:
-            start, stop = span.start + shift, span.stop + shift
-        elif hunk.old_start >= span.stop:
-            break
-        else:
-            if hunk.old_start <= span.start:
-                start = hunk.new_start
-            stop = max(span.stop + shift, hunk.new_end)
-    return range(start, stop)
+    met = touching(span, hunks)
+    shift = hunks[met.start - 1].new_end - hunks[met.start - 1].old_end if met.start else 0
+    if not met:
+        return range(span.start + shift, span.stop + shift)
+    first, last = hunks[met[0]], hunks[met[-1]]
+    start = first.new_start if first.old_start <= span.start else span.start + shift
+    return range(start, last.new_end + max(span.stop - last.old_end, 0))
 
 
 def carry(spans: Spans, hunks: Sequence[Hunk]) -> Spans:
@@ -78,11 +83,10 @@ def carry(spans: Spans, hunks: Sequence[Hunk]) -> Spans:
     carried = []
     for span in spans:
         start, stop = (moved := follow(span, hunks)).start, moved.stop
-        for hunk in hunks:
-            if hunk.old_start < span.start < hunk.old_end:
-                start = hunk.new_end
-            if hunk.old_start < span.stop < hunk.old_end:
-                stop = hunk.new_start
+        if met := touching(span, hunks):
+            first, last = hunks[met[0]], hunks[met[-1]]
+            start = first.new_end if first.old_start < span.start else start
+            stop = last.new_start if span.stop < last.old_end else stop
         carried.append(range(start, stop))
     return union(carried)
 

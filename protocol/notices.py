@@ -148,7 +148,6 @@ class Notices:
 def _hit(read: _Read, change: _Changed) -> tuple[str | None] | None:
     """The symbol in which a change met what was read, if it did."""
     for span, name in read.spans:
-        for index, hunk in enumerate(change.hunks):
-            if hunk.old_start < span.stop and span.start < hunk.old_end:
-                return (name or (change.symbols[index] if index < len(change.symbols) else None),)
+        for index in lines.touching(span, change.hunks):
+            return (name or (change.symbols[index] if index < len(change.symbols) else None),)
     return None

@@ -1,6 +1,6 @@
 """Showing lines of a text within a reply's size."""
 
-from patchdiff_hub.protocol import lines
+from patchdiff_hub.protocol import limits, lines
 from patchdiff_hub.protocol.refusals import Json
 
 
@@ -8,7 +8,7 @@ class Budget:
     """The characters that one reply may still hold."""
 
     def __init__(self, chars: int) -> None:
-        self._whole = self._left = chars
+        self._whole = self._left = min(chars, limits.FILE_BYTES)
 
     def show(
         self, content: str, span: range, bounds: tuple[int, int] | None = None

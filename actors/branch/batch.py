@@ -1,6 +1,6 @@
 """A branch as one hub remembers it, and the writes of one batch laid over that."""
 
-from collections import ChainMap
+from bisect import bisect_left, insort
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -22,6 +22,8 @@ from patchdiff_hub.storage.database import Database, Session
 FULL_CHARS = 16 * limits.MIB  # A batch that holds this much text takes no more jobs.
 MOST_CHARS = 96 * limits.MIB  # Well inside what PostgreSQL takes as one JSON value.
 
+_NO_DRAFT = Draft(None, None, None)
+
 
 class Defer(Exception):
     """A job asks to run again once what the batch holds is written."""
@@ -34,17 +36,30 @@ class Memory:
     revision: int = 0
     claims: tuple[Claim, ...] = ()
     files: dict[str, FileState] = field(default_factory=dict)
-    with_removed_names: set[str] = field(default_factory=set)
+    # Two indexes, so that no commit has to look at every draft.
+    drafted: list[str] = field(default_factory=list)  # Sorted, and without the deletions.
+    removed_from: dict[str, set[str]] = field(default_factory=dict)  # Paths, by the name removed.
 
     def learn(self, news: News) -> None:
         assert news.revision >= self.revision
         self.revision, self.claims = news.revision, news.claims
         for state in news.files:
+            known = self.files.get(state.path)
             self.files[state.path] = state
-            if state.draft and state.draft.removed_names:
-                self.with_removed_names.add(state.path)
-            else:
-                self.with_removed_names.discard(state.path)
+            self._index(state.path, (known and known.draft) or _NO_DRAFT, state.draft or _NO_DRAFT)
+
+    def _index(self, path: str, old: Draft, new: Draft) -> None:
+        if new.sha and not old.sha:
+            insort(self.drafted, path)
+        elif old.sha and not new.sha:
+            del self.drafted[bisect_left(self.drafted, path)]
+        if old.removed_names is not new.removed_names:
+            for name in old.removed_names:
+                self.removed_from[name].discard(path)
+                if not self.removed_from[name]:
+                    del self.removed_from[name]
+            for name in new.removed_names:
+                self.removed_from.setdefault(name, set()).add(path)
 
 
 class Batch:
@@ -81,16 +96,32 @@ class Batch:
         return self.writes.files.get(path) or self.memory.files.get(path) or FileState(path)
 
     def drafts(self) -> dict[str, Draft]:
-        states = (
-            ChainMap(self.writes.files, self.memory.files) if self.writes else self.memory.files
-        )
+        states = self.memory.files | self.writes.files
         return {path: state.draft for path, state in states.items() if state.draft}
 
-    def removed_names(self) -> list[tuple[str, str]]:
-        """Each path and name where an unsaved commit took the name out of the file."""
-        paths = self.memory.with_removed_names.union(self.writes.files)
-        drafts = ((path, self.state(path).draft) for path in paths)
-        return [(path, name) for path, draft in drafts if draft for name in draft.removed_names]
+    def has_drafted_file(self, path: str) -> bool:
+        draft = self.state(path).draft
+        return bool(draft and draft.sha)
+
+    def drafted_files_in(self, folder: str) -> list[str]:
+        known, prefix = self.memory.drafted, f"{folder}/"
+        inside = known[bisect_left(known, prefix) : bisect_left(known, f"{folder}0")]  # After `/`.
+        inside += [path for path in self.writes.files if path.startswith(prefix)]
+        return sorted(filter(self.has_drafted_file, set(inside)))
+
+    @property
+    def has_removed_names(self) -> bool:
+        drafts = (state.draft for state in self.writes.files.values())
+        return bool(self.memory.removed_from) or any(d and d.removed_names for d in drafts)
+
+    def removals_of(self, names: set[str]) -> list[tuple[str, str]]:
+        """Each path and name where an unsaved commit took one of these names out of the file."""
+        known, written = self.memory.removed_from, self.writes.files
+        found = [(p, name) for name in names for p in known.get(name, ()) if p not in written]
+        for path, state in written.items():
+            if state.draft:
+                found += [(path, name) for name in names.intersection(state.draft.removed_names)]
+        return sorted(found)
 
     def defer_unless_written(self) -> None:
         """Call this before asking PostgreSQL about the log, which lacks what is only in here."""

@@ -7,7 +7,7 @@ import trio
 
 from patchdiff_hub.actors.branch.batch import Batch
 from patchdiff_hub.protocol import limits
-from patchdiff_hub.protocol.drafts import DISK, Draft
+from patchdiff_hub.protocol.drafts import DISK, Draft, folders_of
 from patchdiff_hub.protocol.drift import Drift
 from patchdiff_hub.protocol.edits.workbench import Place
 from patchdiff_hub.protocol.files import Change, File, Text, sha_of
@@ -50,10 +50,11 @@ class View:
         state = self.batch.state(path)
         file = await self._drafted(state.draft, disk) if state.draft else disk
         if isinstance(file, Refusal):
-            return Place(None, file)
+            obstacle = file.details.get("obstacle")
+            return Place(None, file, obstacles=(obstacle,) if obstacle else ())
         if file:
             return Place(file, former_paths=state.former_paths)
-        return Place(None, self._obstacle(path), self._renamed_to(path))
+        return self._vacant(path)
 
     def disk(self, path: str) -> File | Refusal | None:
         try:
@@ -173,12 +174,12 @@ class View:
             path = target
         return None
 
-    def _obstacle(self, path: str) -> Refusal | None:
-        """A drafted file where this path needs a directory, or the reverse."""
-        beneath = f"{path}/"
-        for other, draft in self.batch.drafts().items():
-            if draft.sha and path.startswith(f"{other}/"):
-                return invalid(f"{path} cannot exist while {other} is a file.", obstacle=other)
-            if draft.sha and other.startswith(beneath):
-                return invalid(f"{path} is a directory. Name a file in it.", obstacle=other)
-        return None
+    def _vacant(self, path: str) -> Place:
+        """A drafted file may stand where this path needs a directory, or the reverse."""
+        refusal, batch = None, self.batch
+        if others := [*filter(batch.has_drafted_file, folders_of(path))]:
+            message = f"{path} cannot exist while {others[0]} is a file. Use another path."
+            refusal = invalid(message, obstacle=others[0])
+        elif others := batch.drafted_files_in(path):
+            refusal = invalid(f"{path} is a directory. Name a file in it.", obstacle=others[0])
+        return Place(None, refusal, self._renamed_to(path), obstacles=tuple(others))

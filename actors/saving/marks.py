@@ -7,12 +7,14 @@ behind as a draft over the saved text.
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+import trio
+
 from patchdiff_hub.actors import drafts
 from patchdiff_hub.actors.branch.view import View
 from patchdiff_hub.actors.drafts import Drafted
 from patchdiff_hub.actors.workspace import Workspace
 from patchdiff_hub.protocol.deltas import Difference
-from patchdiff_hub.protocol.drafts import after_save
+from patchdiff_hub.protocol.drafts import after_save, folders_of
 from patchdiff_hub.protocol.drift import Drift, drift_refusal
 from patchdiff_hub.protocol.encoding import Eol
 from patchdiff_hub.protocol.files import Change
@@ -32,10 +34,18 @@ class SaveRequest:
     onto: str | None = None
 
 
-async def examine(view: View, request: SaveRequest) -> list[Drafted]:
-    """The drafts to save, with every change on disk merged in. Refuses if one cannot be saved."""
+async def examine(view: View, request: SaveRequest, only_checks: bool = False) -> list[Drafted]:
+    """The drafts to save, with every change on disk merged in. Refuses if one cannot be saved.
+
+    A check does not move drafts `onto` another git branch, so it takes in none of that one's text.
+    """
     paths = drafts.choose(view, request.paths)
+    # A file that gave way to a folder must go before anything in that folder can be written.
+    folders = {folder for path in paths for folder in folders_of(path)}
+    if in_the_way := [folder for folder in folders if view.batch.state(folder).draft]:
+        paths = drafts.choose(view, [*paths, *in_the_way])
     for path in paths:
+        await view.let_others_run()
         if view.tree.resolve(path) != path:
             raise Refusal(
                 "forbidden_path",
@@ -43,14 +53,20 @@ async def examine(view: View, request: SaveRequest) -> list[Drafted]:
                 "Discard its draft, or remove the link.",
                 path=path,
             )
-    _settle_git_branch(view, paths, request.onto)
+    _settle_git_branch(view, paths, request.onto, only_checks)
     found = await drafts.look(view, paths)
     for each in found:
         if isinstance(each.trouble, Refusal):
-            cause = each.trouble
-            message = f"Nothing was saved, since a draft's file changed on disk. {cause.message}"
-            raise Refusal("external_disk_drift", message, conflicts=[{"path": each.path}])
-    if drifts := [each.trouble for each in found if isinstance(each.trouble, Drift)]:
+            raise Refusal(
+                "external_disk_drift",
+                f"Nothing was saved, since a draft's file changed on disk. {each.trouble.message} "
+                "Or discard that draft, or leave it out with `paths`.",
+                conflicts=[{"path": each.path, "draft": None, "disk": None, "disk_version": None}],
+            )
+    drifts = [each.trouble for each in found if isinstance(each.trouble, Drift)]
+    if only_checks:
+        drifts = [each for each in drifts if await trio.to_thread.run_sync(each.fold) is each]
+    if drifts:
         raise drift_refusal(drifts)
     return found
 
@@ -122,7 +138,7 @@ async def resolve(
     return await workspace.on_branch(branch, work)
 
 
-def _settle_git_branch(view: View, paths: list[str], onto: str | None) -> None:
+def _settle_git_branch(view: View, paths: list[str], onto: str | None, only_checks: bool) -> None:
     now = view.tree.git_branch()
     for state in map(view.batch.state, paths):
         if state.draft and view.has_left_git_branch(state.draft):
@@ -134,4 +150,5 @@ def _settle_git_branch(view: View, paths: list[str], onto: str | None) -> None:
                     began_on=state.draft.git_branch,
                     git_branch=now,
                 )
-            view.batch.set_states(replace(state, draft=replace(state.draft, git_branch=now)))
+            if not only_checks:
+                view.batch.set_states(replace(state, draft=replace(state.draft, git_branch=now)))

@@ -50,7 +50,8 @@ class Saved:
 
 async def check(workspace: Workspace, request: SaveRequest) -> list[str]:
     """The paths that a save would write. Refuses as a save would."""
-    found = await workspace.on_branch(request.branch, partial(marks.examine, request=request))
+    examine = partial(marks.examine, request=request, only_checks=True)
+    found = await workspace.on_branch(request.branch, examine)
     return [each.path for each in found]
 
 

@@ -10,8 +10,8 @@ import trio
 from patchdiff_hub.hub.calls import Call, Reply, tool
 from patchdiff_hub.hub.observed.targets import OfTarget, editing_tool, failure, target_of
 from patchdiff_hub.protocol.arguments import About, BadArgument
+from patchdiff_hub.protocol.edits.matching import occurrences
 from patchdiff_hub.protocol.observed import scopes
-from patchdiff_hub.protocol.observed.bundles import occurrences
 from patchdiff_hub.protocol.observed.handles import Rejection, Target
 from patchdiff_hub.protocol.refusals import Json, Refusal, invalid
 from patchdiff_hub.protocol.symbols import language_of

@@ -38,7 +38,8 @@ class Edits(Arguments):
 @tool("edit", "write")
 async def patchdiff_edit(call: Call, given: Edits) -> Json:
     """Commit edits to the shared drafts, all or none. An edit with `base` applies to that version
-    and is merged with others' changes; the reply's `version` serves as the next base. Ops:
+    and is merged with others' changes; only it gets a `version` back, the next base.
+    `merged: false` is success too: nobody else had changed the file. Ops:
     replace (old, new; literal and unique, base optional); replace_lines (start_line, end_line, new,
     base); replace_symbol (symbol, new, base); delete_symbol (symbol, base); insert_before and
     insert_after (symbol, new); write (new, base); create (new); delete (base); rename (to). A
@@ -64,7 +65,9 @@ def _receipt_key(call: Call, given: Edits) -> bytes:
 @dataclass(frozen=True, kw_only=True)
 class Revert(Arguments):
     seq: Annotated[int | None, About("A commit or a discard", low=1)] = None
-    by: Annotated[str | None, About("Or all of this agent's unsaved commits")] = None
+    by: Annotated[
+        str | None, About("Or all of this agent's unsaved commits", high=limits.NAME_CHARS)
+    ] = None
     intent: Intent = None
 
 
@@ -97,7 +100,7 @@ class Merge(Arguments):
 async def patchdiff_merge(call: Call, given: Merge) -> Json:
     """Move the drafts of the branch `source` into this branch, as one commit."""
     workspace = call.workspace(given.workspace)
-    author = call.author(given.intent or f"Merge the branch {given.source!r}")
+    author = call.author(given.intent)
     merged = await merging.merge_branch(workspace, given.branch or "", given.source, author)
     return await reply_to(call, merged)
 

@@ -1,5 +1,6 @@
 """The tools that look at files: list, search, outline and read."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from patchdiff_hub.storage.tree import SearchQuery, search
 
 # Each holds a thread for seconds at worst, and the database's work needs threads too.
 _TREE_WALKS = trio.CapacityLimiter(8)
+_REGEX_SIGNS = re.compile(r"\||\\[bdsw(.[]|[.\]][*+]|^\^|\$$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +90,8 @@ async def patchdiff_search(call: Call, given: Search) -> Json:
         reply |= {"truncated": True, "message": "Time ran out. Use `glob`, or a simpler pattern."}
     elif result.truncated:
         reply |= {"truncated": True, "message": "There is more. Use `glob`, or raise `limit`."}
+    elif not result.files and not given.regex and _REGEX_SIGNS.search(given.pattern):
+        reply["message"] = "The pattern was taken literally. For a regular expression, set `regex`."
     return reply
 
 

@@ -1,6 +1,5 @@
 """A version that an agent edits, with that agent's own edits on top and nobody else's."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 
 from patchdiff_hub.protocol import lines, symbols
@@ -14,6 +13,10 @@ from patchdiff_hub.protocol.lines import Spans
 from patchdiff_hub.protocol.refusals import Refusal, invalid
 from patchdiff_hub.protocol.text import count_lines
 
+SPANS_MAX = (
+    16  # Past this, scattered own edits stop lengthening a version, which every result holds.
+)
+
 
 class Base:
     def __init__(self, path: str, text: Text) -> None:
@@ -25,6 +28,7 @@ class Base:
         self.unmerged: list[tuple[int, Edit]] = []
         self._shown_of_text: Spans = ()
         self._steps: list[list[Hunk]] = []  # From `text` to `own`.
+        self._since: dict[Text, list[Hunk]] = {}
 
     def was_shown(self, spans: Spans) -> None:
         """Two reads of one text, with different lines, are one base."""
@@ -45,11 +49,14 @@ class Base:
             self.require_whole(edit)
             self._splice(Splice(0, len(self.own), edit.whole_text))
         elif edit.op == "replace":
-            self._splice(operations.match_once(edit, self.own))
+            self._splice(operations.match_once(edit, self.own), quoted=True)
         elif edit.op == "replace_lines":
-            span = self._still_there(edit.lines_in(self.text.content))
-            self._require_shown(edit, span, lines.describe(self.aim(edit)))
-            self._splice(operations.splice_lines(self.own, span, edit.new_text))
+            asked = edit.lines_in(self.text)
+            span = self._still_there(asked)
+            self._require_shown(edit, span, lines.describe([asked]))
+            written = range(span.start, span.start + count_lines(edit.new_text))
+            own = operations.splice_lines(self.own, span, edit.new_text).apply(self.own)
+            self._step(own, [Hunk(span.start, span.stop, written.start, written.stop)], written)
         else:
             if edit.op in ("replace_symbol", "delete_symbol"):
                 symbol = symbols.find(edit.path, self.own, edit.symbol or "")
@@ -67,23 +74,29 @@ class Base:
             if edit.op == "replace":
                 return operations.matched_lines(edit, content)
             if edit.op == "replace_lines":
-                return (edit.lines_in(content),)
+                return (edit.lines_in(self.text),)
             if edit.symbol:
                 return (symbol_lines(symbols.find(edit.path, content, edit.symbol)),)
-            return (range(count_lines(content)),)
+            return (range(self.text.line_count),)
         return ()
+
+    def changes_in(self, present: Text) -> list[Hunk]:
+        """Kept, since each of a thousand failing edits may ask."""
+        if present not in self._since:
+            self._since[present] = compare(self.text.content, present.content).hunks
+        return self._since[present]
 
     def excerpts(self, edit: Edit, path: str, present: Text) -> list[Excerpt]:
         """The present text of all that an edit aims at."""
-        since, aim = self.text.sha, self.aim(edit)
+        since = self.text.sha
         if edit.symbol:
             with suppress(Refusal):
                 symbol = symbols.find(path, present.content, edit.symbol)
                 return [Excerpt(path, present, symbol_lines(symbol), since, symbol.name)]
         if edit.op in ("write", "delete"):
-            return [Excerpt(path, present, range(count_lines(present.content)), since)]
-        hunks = compare(self.text.content, present.content).hunks
-        return [Excerpt(path, present, lines.follow(span, hunks), since) for span in aim]
+            return [Excerpt(path, present, range(present.line_count), since)]
+        hunks = self.changes_in(present)
+        return [Excerpt(path, present, lines.follow(span, hunks), since) for span in self.aim(edit)]
 
     def _require_shown(self, edit: Edit, span: range, wanted: str) -> None:
         if not lines.covers(self.shown, span):
@@ -107,7 +120,8 @@ class Base:
             moved = lines.follow(moved, hunks)
         return moved
 
-    def _splice(self, splice: Splice) -> None:
+    def _splice(self, splice: Splice, quoted: bool = False) -> None:
+        """Quoting a part of a line does not count as having seen the rest of it."""
         old, new = self.own, splice.apply(self.own)
         start, old_end, new_end = splice.start, splice.end, splice.start + len(splice.new)
         first = old.count("\n", 0, start)
@@ -116,11 +130,20 @@ class Base:
         if not (_starts_line(old, old_end) and _starts_line(new, new_end)):
             old_stop += old_end < len(old) or not _starts_line(old, old_end)
             new_stop += new_end < len(new) or not _starts_line(new, new_end)
-        self._step(new, [Hunk(first, old_stop, first, new_stop)], [range(first, new_stop)])
+        written = range(first, new_stop)
+        if quoted:
+            head = new[new.rfind("\n", 0, start) + 1 : start]
+            ends_well = new[new_end : new_end + 1] in ("", "\n") or (
+                _starts_line(old, old_end) and _starts_line(new, new_end)
+            )
+            written = range(first + bool(head.strip()), new_stop - (not ends_well))
+        self._step(new, [Hunk(first, old_stop, first, new_stop)], written)
 
-    def _step(self, own: str, hunks: list[Hunk], written: Iterable[range] = ()) -> None:
+    def _step(self, own: str, hunks: list[Hunk], written: range = range(0)) -> None:
+        carried = lines.carry(self.shown, hunks)
+        grown = lines.union([*carried, written])
         self.own = own
-        self.shown = lines.union([*lines.carry(self.shown, hunks), *written])
+        self.shown = grown if len(grown) <= max(len(carried), SPANS_MAX) else carried
         self._steps.append(hunks)
 
 

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
-from patchdiff_hub.protocol import lines
+from patchdiff_hub.protocol import limits, lines
 from patchdiff_hub.protocol.deltas import compare
 from patchdiff_hub.protocol.edits.bases import Base
-from patchdiff_hub.protocol.edits.failures import Excerpt, Failure
+from patchdiff_hub.protocol.edits.failures import EXCERPTS_MAX, Excerpt, Failure
 from patchdiff_hub.protocol.edits.operations import Edit
 from patchdiff_hub.protocol.files import Text
 from patchdiff_hub.protocol.merge import Region
@@ -27,7 +28,7 @@ def of_merge(
     """
     aims = {index: base.aim(edit) for index, edit in base.unmerged}
     blamed: defaultdict[int, list[Region]] = defaultdict(list)
-    for region in regions:
+    for region in regions[: limits.EDITS_PER_CALL]:
         gaps = {index: _gap(aim, region.base) for index, aim in aims.items()}
         least = min(gaps.values())
         for index in (index for index, gap in gaps.items() if gap == least):
@@ -37,7 +38,7 @@ def of_merge(
     failures = []
     for index, edit in base.unmerged:
         if index in blamed:
-            spans = [lines.follow(region.present, undone) for region in blamed[index]]
+            spans = (lines.follow(region.present, undone) for region in blamed[index])
             message = f"{path}: {causes(blamed[index])}"
             failures.append((index, conflict(base, edit, path, present, message, spans)))
     return failures
@@ -45,15 +46,13 @@ def of_merge(
 
 def of_idle_edit(base: Base, edit: Edit, path: str, present: Text) -> Failure | None:
     """An edit that changes nothing in its base must not seem to have undone a later change."""
-    hunks = compare(base.text.content, present.content).hunks
+    hunks = base.changes_in(present)
     if edit.op != "write":
-        hunks = [
-            hunk for hunk in hunks if any(lines.touched(aim, [hunk]) for aim in base.aim(edit))
-        ]
+        hunks = [hunks[at] for aim in base.aim(edit) for at in lines.touching(aim, hunks)]
     if not hunks:
         return None
     message = f"{path}: this edit is no change to its `base`, and those lines have changed since."
-    spans = [range(hunk.new_start, hunk.new_end) for hunk in hunks]
+    spans = (range(hunk.new_start, hunk.new_end) for hunk in hunks)
     return conflict(base, edit, path, present, message, spans)
 
 
@@ -61,7 +60,7 @@ def conflict(
     base: Base, edit: Edit, path: str, present: Text, cause: str, spans: Iterable[range] = ()
 ) -> Failure:
     excerpts = [] if edit.op == "write" else base.excerpts(edit, path, present)
-    for span in spans:
+    for span in islice(spans, EXCERPTS_MAX + 1):  # One more, so that the reply says it was cut.
         if not any(e.span.start <= span.start and span.stop <= e.span.stop for e in excerpts):
             excerpts.append(Excerpt(path, present, span, base.text.sha))
     return Failure(

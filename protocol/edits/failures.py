@@ -1,7 +1,7 @@
 """Refusals that show text, so that the caller can retry without another read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,8 @@ from patchdiff_hub.protocol.versions import version_of
 
 EXCERPTS_MAX = 50
 _COMPARED_CHARS = 64  # Of a line of `old`. Up to here, comparing takes one machine word.
+_BATCH_LINES = 500
+_LINES_MAX = 250_000  # Searched for a near match: about a second's work.
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,7 @@ class Refused(Refusal):
             if excerpt in self._conflicts and failure.code == "conflict":
                 continue
             if len(self.shown) == EXCERPTS_MAX:
-                details["truncated"] = True
+                details |= {"truncated": True, "more": "Read the file for what is not shown."}
                 break
             place = self._render(excerpt)
             if failure.code == "conflict":
@@ -90,7 +92,7 @@ class Refused(Refusal):
 
 def nearest_lines(text: str, old: str) -> range:
     """The lines of `text` that look most like `old`, found by the longest lines of `old`."""
-    have, want = split_lines(text), split_lines(old)
+    have, want = (split_lines(each[: lines.offset_of(each, _LINES_MAX)]) for each in (text, old))
     stripped = [line.strip()[: 16 * _COMPARED_CHARS] for line in have]
     starts = set()
     for at in sorted(range(len(want)), key=lambda at: -len(want[at].strip()))[:3]:
@@ -98,8 +100,7 @@ def nearest_lines(text: str, old: str) -> range:
         # A fragment is sought inside lines, but a short line must not win by being inside it.
         long_enough = [line if len(line) >= len(needle) else "" for line in stripped]
         for scorer, choices in ((fuzz.ratio, stripped), (fuzz.partial_ratio, long_enough)):
-            found = process.extract(needle, choices, scorer=scorer, limit=3)
-            starts |= {max(index - at, 0) for _, _, index in found}
+            starts |= {max(index - at, 0) for index in _best_lines(needle, choices, scorer)}
 
     def likeness(start: int) -> tuple[float, int]:
         window = "".join(have[start : start + len(want)])[:4096]
@@ -108,6 +109,16 @@ def nearest_lines(text: str, old: str) -> range:
 
     start = max(starts, key=likeness, default=0)
     return range(start, min(start + len(want), len(have)))
+
+
+def _best_lines(needle: str, choices: list[str], scorer: Callable[..., float]) -> list[int]:
+    """In batches, since each holds the interpreter, and the best so far lets the next skip more."""
+    best: list[tuple[float, int]] = []
+    for first in range(0, len(choices), _BATCH_LINES):
+        batch, floor = choices[first : first + _BATCH_LINES], -best[-1][0] if best else 0
+        found = process.extract(needle, batch, scorer=scorer, limit=3, score_cutoff=floor)
+        best = sorted([*best, *((-score, first + index) for _, score, index in found)])[:3]
+    return [index for _, index in best]
 
 
 def symbol_lines(symbol: symbols.Symbol) -> range:

@@ -1,15 +1,17 @@
 """The edit operations, and what each does to one text."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Annotated, Literal, NamedTuple
 
-from patchdiff_hub.protocol import lines, symbols
+from patchdiff_hub.protocol import limits, lines, symbols
 from patchdiff_hub.protocol.arguments import About
+from patchdiff_hub.protocol.edits.matching import occurrences, whole_words
 from patchdiff_hub.protocol.encoding import check_size
+from patchdiff_hub.protocol.files import Text
 from patchdiff_hub.protocol.refusals import Refusal, invalid
-from patchdiff_hub.protocol.text import count_lines, to_lf
+from patchdiff_hub.protocol.text import to_lf
 
 Op = Literal[
     "replace",
@@ -50,7 +52,7 @@ _FORMS: dict[Op, _Form] = {
 @dataclass(frozen=True, kw_only=True)
 class Edit:
     op: Op
-    path: str
+    path: Annotated[str, About(high=4 * limits.PATH_BYTES)]  # Refusals quote it.
     base: Annotated[str | None, About("A version from a read or from your last edit")] = None
     old: str | None = None
     new: str | None = None
@@ -99,9 +101,12 @@ class Edit:
         """A byte order mark belongs to the file on disk, and is never part of its text."""
         return self.new_text.removeprefix("\ufeff")
 
-    def lines_in(self, text: str) -> range:
+    def matches(self, text: str) -> Iterator[int]:
+        return (whole_words if self.word else occurrences)(text, self.old_text)
+
+    def lines_in(self, text: Text) -> range:
         assert self.start_line is not None and self.end_line is not None
-        total = count_lines(text)
+        total = text.line_count
         if not 0 <= self.start_line - 1 <= self.end_line <= total:
             raise invalid(
                 f"Lines {self.start_line} to {self.end_line} are not in that version of "
@@ -124,11 +129,7 @@ class Splice(NamedTuple):
 
 def match_once(edit: Edit, text: str) -> Splice:
     """Matches that overlap count as several."""
-    old = edit.old_text
-    starts: list[int] = []
-    start = -1
-    while len(starts) <= MATCHES_LISTED and (start := _next_match(edit, text, start + 1)) >= 0:
-        starts.append(start)
+    starts = list(islice(edit.matches(text), MATCHES_LISTED + 1))
     if not starts:
         raise _no_match(edit)
     if len(starts) > 1:
@@ -140,13 +141,13 @@ def match_once(edit: Edit, text: str) -> Splice:
             "Quote more of the text around one, or set `all`.",
             lines=found,
         )
-    return Splice(starts[0], starts[0] + len(old), edit.new_text)
+    return Splice(starts[0], starts[0] + len(edit.old_text), edit.new_text)
 
 
 def replace_all(edit: Edit, text: str) -> tuple[str, int]:
     """The new text, and how many matches it replaced."""
     old, new = edit.old_text, edit.new_text
-    pieces = _whole_word(old).split(text) if edit.word else text.split(old)
+    pieces = _between_matches(edit, text) if edit.word else text.split(old)
     count = len(pieces) - 1
     if not count:
         raise _no_match(edit)
@@ -156,10 +157,8 @@ def replace_all(edit: Edit, text: str) -> tuple[str, int]:
 
 def matched_lines(edit: Edit, text: str) -> lines.Spans:
     """The lines that a `replace` aims at."""
-    old = edit.old_text
-    pattern = _whole_word(old) if edit.word else re.compile(re.escape(old))
-    matches = islice(pattern.finditer(text), MATCHES_LISTED)
-    return lines.union(lines.span_of(text, *match.span()) for match in matches)
+    size, starts = len(edit.old_text), islice(edit.matches(text), MATCHES_LISTED)
+    return lines.union(lines.span_of(text, start, start + size) for start in starts)
 
 
 def splice_lines(text: str, span: range, new: str) -> Splice:
@@ -187,18 +186,13 @@ def splice_symbol(edit: Edit, text: str) -> Splice:
     return Splice(done.start, done.end, done.new)
 
 
-def _next_match(edit: Edit, text: str, start: int) -> int:
-    if not edit.word:
-        return text.find(edit.old_text, start)
-    match = _whole_word(edit.old_text).search(text, start)
-    return match.start() if match else -1
-
-
-def _whole_word(old: str) -> re.Pattern[str]:
-    """An end of `old` that is not part of an identifier needs no boundary."""
-    before = r"(?<![\w$])" if re.match(r"[\w$]", old[0]) else ""
-    after = r"(?![\w$])" if re.match(r"[\w$]", old[-1]) else ""
-    return re.compile(before + re.escape(old) + after)
+def _between_matches(edit: Edit, text: str) -> list[str]:
+    pieces, done, size = [], 0, len(edit.old_text)
+    for start in edit.matches(text):
+        if start >= done:
+            pieces.append(text[done:start])
+            done = start + size
+    return [*pieces, text[done:]]
 
 
 def _no_match(edit: Edit) -> Refusal:
@@ -206,6 +200,5 @@ def _no_match(edit: Edit) -> Refusal:
     word = " as a whole word" if edit.word else ""
     return Refusal(
         "no_match",
-        f"`old` is not in {where}{word}. It must match exactly, whitespace too. "
-        "Compare it with `nearest`, and resend.",
+        f"`old` is not in {where}{word}. It must match exactly, whitespace too.",
     )

@@ -8,8 +8,7 @@ so the states between them never meet the merge's rules.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from patchdiff_hub.protocol import lines
-from patchdiff_hub.protocol.deltas import compare
+from patchdiff_hub.protocol import limits, lines
 from patchdiff_hub.protocol.edits import conflicts, operations
 from patchdiff_hub.protocol.edits.bases import Base
 from patchdiff_hub.protocol.edits.failures import Excerpt, Failure, Refused, nearest_lines
@@ -22,6 +21,7 @@ from patchdiff_hub.protocol.refusals import Json, Refusal
 from patchdiff_hub.protocol.versions import parse_version, unknown_version, version_of
 
 NEAREST_MAX = 10  # Searches for the nearest text in one call: each reads the whole file.
+EDIT_CHARS = 4_000  # What one more edit costs, even in a tiny file, in characters read.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,10 +42,21 @@ class EditRequest:
 
     @property
     def cost(self) -> int:
-        """Roughly how many characters deciding will have to read."""
+        """Roughly how many characters deciding will have to read, as the edits grow the files."""
         sizes = {path: len(content_of(place.file)) for path, place in self.places.items()}
-        edited = sum(max(sizes[edit.path], len(edit.new or "")) for edit in self.edits)
-        return edited + sum(sizes[dependency.path] for dependency in self.depends_on)
+        longest_base = max((len(text.content) for text in self.texts.values()), default=0)
+        total = sum(max(sizes[each.path], longest_base) for each in self.depends_on)
+        for edit in self.edits:
+            size, added = (
+                max(sizes[edit.path], longest_base if edit.base else 0),
+                len(edit.new or ""),
+            )
+            if edit.all and edit.old:
+                added = size // len(edit.old) * max(added - len(edit.old), 0)
+            size = max(size, added) if edit.op == "write" else size + added
+            sizes[edit.to or edit.path] = size = min(size, limits.FILE_BYTES)
+            total += size + EDIT_CHARS
+        return total + EDIT_CHARS * len(self.depends_on)
 
 
 def plan(request: EditRequest) -> Proposal | Refused:
@@ -123,14 +134,21 @@ class _Planner:
         try:
             count = base.apply(edit)
         except Refusal as refusal:
-            raise self._with_nearest(refusal, edit) from None
+            raise self._with_nearest(refusal, edit, base.text) from None
         check_size(edit.path, len(base.own))
         if base.own != before:
             base.unmerged.append((index, edit))
             self._unmerged[edit.path] = base
-        elif idle := conflicts.of_idle_edit(base, edit, *self._present(edit.path)):
+        elif not self._finishes_conflict(index, edit) and (
+            idle := conflicts.of_idle_edit(base, edit, *self._present(edit.path))
+        ):
             raise idle
         return count
+
+    def _finishes_conflict(self, index: int, edit: Edit) -> bool:
+        """A write that is resent less its regions in conflict may have nothing left to change."""
+        later = self._request.edits[index + 1 :] if edit.op == "write" else ()
+        return any(each.path == edit.path and each.base != edit.base for each in later)
 
     def _delete(self, edit: Edit, base: Base) -> None:
         self._merge(edit.path)
@@ -204,13 +222,25 @@ class _Planner:
         finally:
             base.merged_up_to, base.unmerged = base.own, []
 
-    def _with_nearest(self, refusal: Refusal, edit: Edit) -> Refusal:
-        if refusal.code != "no_match" or len(self._failures) >= NEAREST_MAX:
+    def _with_nearest(self, refusal: Refusal, edit: Edit, base: Text | None = None) -> Refusal:
+        if refusal.code != "no_match":
             return refusal
         path, present = self._present(edit.path)
         message = refusal.message
-        if edit.base and edit.old_text in present.content:
+        if _has_match(edit, base or present):
+            return Refusal(
+                "no_match",
+                f"An earlier edit of this call changed `old` in {path}. Edits apply in order: "
+                "quote the text as that one leaves it, or join the two.",
+            )
+        if base and _has_match(edit, present):
             message = f"`old` is in {path} now, but not in that version. Resend without `base`."
+        elif len(self._failures) < NEAREST_MAX:
+            message += " Compare it with `nearest`, and resend."
+        else:
+            message += " Read the file, and resend."
+        if len(self._failures) >= NEAREST_MAX:
+            return Refusal("no_match", message)
         excerpt = Excerpt(path, present, nearest_lines(present.content, edit.old_text))
         return Failure("no_match", message, [excerpt])
 
@@ -223,7 +253,7 @@ class _Planner:
                 return refusal
             return Refusal("stale_dependency", refusal.message, **refusal.details)
         _, present = self._present(path)
-        hunks = compare(text.content, present.content).hunks
+        hunks = self._bases.setdefault((path, text.sha), Base(path, text)).changes_in(present)
         changed = [lines.follow(span, hunks) for span in shown if lines.touched(span, hunks)]
         if not changed:
             return None
@@ -255,3 +285,7 @@ class _Planner:
             self._bench.warnings.append("These edits changed nothing.")
         reply = {"edits": [result for result, _ in self._results], "warnings": self._bench.warnings}
         return Proposal(changes, reply, handed_out)
+
+
+def _has_match(edit: Edit, text: Text) -> bool:
+    return next(edit.matches(text.content), None) is not None

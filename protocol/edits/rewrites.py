@@ -95,6 +95,8 @@ class _Rewriter:
     def _lift(self, rewrite: Rewrite) -> tuple[File, str | None] | None:
         try:
             path = self._now_at(rewrite.renamed_from or "")
+            if path not in (rewrite.renamed_from, rewrite.path):
+                return None  # Moving it on would undo someone's rename.
             lifted = self._bench.require(path), self._bench.origin(path)
         except Refusal:
             return None
@@ -110,9 +112,10 @@ class _Rewriter:
         present = self._bench.get(path)
         if rewrite.renamed_from:
             if lifted is None:
-                raise self._conflict(
-                    path, base, f"{rewrite.renamed_from} is gone, so it cannot move."
-                )
+                now = self._bench.renamed_to(rewrite.renamed_from)
+                fate = f"was renamed to {now}" if now else "is gone"
+                cause = f"{rewrite.renamed_from} {fate}, so it cannot move to {path}."
+                raise self._conflict(path, base, cause)
             if present:
                 raise self._conflict(path, None, f"{path} is in the way of {rewrite.renamed_from}.")
             self._bench.add(path, *lifted)
@@ -122,6 +125,9 @@ class _Rewriter:
         if present == new:
             return
         if new is None:
+            if path != rewrite.path:
+                cause = f"{rewrite.path} was renamed to {path}, and deleting it would undo that."
+                raise self._conflict(path, base, cause)
             if sha_of(present) != sha_of(base):
                 raise self._conflict(path, base, f"{path} has changes that deleting would lose.")
             self._bench.put(path, None)

@@ -1,10 +1,11 @@
 """The files of one commit while it is being made."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 
 from patchdiff_hub.protocol import symbols
+from patchdiff_hub.protocol.drafts import folders_of
 from patchdiff_hub.protocol.files import Change, File, Text, content_of
 from patchdiff_hub.protocol.merge import removed_names
 from patchdiff_hub.protocol.refusals import Json, Refusal
@@ -18,6 +19,7 @@ class Place:
     refusal: Refusal | None = field(default=None, compare=False)  # Why it cannot be used.
     renamed_to: str | None = None
     former_paths: tuple[str, ...] = ()
+    obstacles: tuple[str, ...] = ()  # What `refusal` is about: it holds while any of these exists.
 
     def require(self, path: str) -> File:
         if self.refusal:
@@ -52,14 +54,16 @@ class Workbench:
         self._places = places
         self._files: dict[str, File | None] = {}
         self._origins: dict[str, str | None] = {}  # Where a moved file began. None if it is new.
+        self._added_in: defaultdict[str, set[str]] = defaultdict(set)  # By folder.
         self.warnings: list[str] = []
 
     def get(self, path: str) -> File | None:
         if path in self._files:
             return self._files[path]
         place = self._places[path]
-        obstacle = place.refusal.details.get("obstacle") if place.refusal else None
-        cleared = obstacle in self._files and self._files[obstacle] is None
+        cleared = place.obstacles and all(
+            each in self._files and self._files[each] is None for each in place.obstacles
+        )
         if place.refusal and not cleared:
             raise place.refusal
         return place.file
@@ -96,6 +100,8 @@ class Workbench:
         self.check_free(path)
         self._files[path] = file
         self._origins[path] = origin
+        for folder in folders_of(path):
+            self._added_in[folder].add(path)
 
     def move(self, path: str, to: str) -> None:
         file, origin = self.require(path), self.origin(path)
@@ -117,14 +123,13 @@ class Workbench:
             raise _exists(refusal.details.get("obstacle", path)) from None
         if taken:
             raise _exists(path)
-        folders, beneath = set(map(str, PurePosixPath(path).parents)), f"{path}/"
-        for other, file in self._files.items():
-            if file and (other in folders or other.startswith(beneath)):
+        for other in (*folders_of(path), *sorted(self._added_in.get(path, ()))):
+            if self._files.get(other):
                 raise _exists(other)
 
     def changes(self) -> list[Change]:
         """Also warns of syntax errors: agents pass through broken states on purpose."""
-        changes = []
+        changes, moved = [], set(self._origins.values())
         for path, after in self._files.items():
             before, origin = self._places[path].file, self.origin(path)
             if before is None and after is None:
@@ -136,7 +141,7 @@ class Workbench:
                 self.warnings.append(
                     f"{path} {may} a syntax error at line {fault.line}: {fault.message}"
                 )
-            stayed = before if path not in self._origins.values() else None
+            stayed = before if path not in moved else None
             if stayed and (gone := removed_names(path, stayed.text.content, content_of(after))):
                 change = replace(change, removed_names=tuple(sorted(gone)))
             changes.append(change)

@@ -1,7 +1,7 @@
 """Applying a bundle: each group's operations run in order, on their own scope's text alone."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, islice, pairwise
 from typing import Annotated, Literal
@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from patchdiff_hub.protocol import lines
 from patchdiff_hub.protocol.arguments import About
 from patchdiff_hub.protocol.edits.failures import nearest_lines
+from patchdiff_hub.protocol.edits.matching import occurrences
 from patchdiff_hub.protocol.encoding import check_size
 from patchdiff_hub.protocol.observed.handles import Rejection, Target
 from patchdiff_hub.protocol.refusals import Json
@@ -76,13 +77,6 @@ def apply_bundle(target: Target, groups: Sequence[Group]) -> tuple[str, list[Jso
     if text == target.text.content:
         warnings.append({"code": "no_op_transaction", "detail": "The bundle changed nothing."})
     return text, warnings
-
-
-def occurrences(text: str, literal: str) -> Iterator[int]:
-    """Those that overlap all count."""
-    start = -1
-    while (start := text.find(literal, start + 1)) >= 0:
-        yield start
 
 
 def _apply(op: Operation, change_id: str, scope: str, observed: str, warnings: list[Json]) -> str:

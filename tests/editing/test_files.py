@@ -167,10 +167,12 @@ def test_reverting_an_agent_spares_what_was_saved_and_follows_renames(repo):
     ann("save")
     ann.edit(replace("f.txt", "c", "C"), op("create", "new.txt", new="x\n"))
     bob.edit(replace("f.txt", "b", "B"))
-    ann.edit(op("create", "solo.txt", new="x\n"))
+    bob.edit(op("create", "solo.txt", new="x\n"))
+    ann.edit(replace("solo.txt", "x", "y"))
     bob.edit(op("rename", "solo.txt", to="moved.txt"))
     bob("revert", by="ann")
-    assert (bob.text("f.txt"), bob("list")["paths"]) == ("A\nB\nc\n", ["f.txt"])
+    assert (bob.text("f.txt"), bob.text("moved.txt")) == ("A\nB\nc\n", "x\n")
+    assert bob("list")["paths"] == ["f.txt", "moved.txt"]
 
 
 def test_discarding_others_work_needs_force(repo):

@@ -92,3 +92,11 @@ def test_lines_made_from_a_like_text_are_those_of_a_split(old, new):
 @pytest.mark.parametrize("char", "\r\v\f\x1c\x1d\x1e\x85\u2028\u2029")
 def test_only_a_line_feed_splits_a_long_text(char):
     assert split_lines(f"a{char}b\n" * 1_000) == [f"a{char}b\n"] * 1_000
+
+
+@pytest.mark.parametrize("pairs", [deltas.HUNKS_MAX + 1, deltas.ALIGNED_LINES])
+def test_a_change_in_too_many_places_is_one_hunk_that_replays(pairs):
+    old, new = ("é\n" + pair * pairs + "end" for pair in ("x\na\n", "x\nb\n"))
+    difference = deltas.compare(old, new)
+    assert difference.hunks == [(2, 2 * pairs + 1, 2, 2 * pairs + 1)]
+    assert deltas.apply(old, [difference.delta]) == new
