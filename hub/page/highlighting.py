@@ -85,7 +85,7 @@ def _joined(line: Line) -> Line:
 
 @cache
 def _kind(token: _TokenType) -> str:
-    return next((kind for family, kind in KINDS if token in family), "")
+    return next((kind for family, kind in KINDS if family in token.split()), "")
 
 
 @lru_cache(maxsize=512)

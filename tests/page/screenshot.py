@@ -106,7 +106,7 @@ def main(picture):
         with HubProcess(Path(scratch, "home"), roots=[root]) as hub, chromium() as browser:
             stage(hub)
             page = browser.new_page(
-                viewport={"width": 1440, "height": 860}, device_scale_factor=1.25
+                viewport={"width": 1440, "height": 860}, device_scale_factor=1.125
             )
             page.goto(hub.cli("open", "--print").stdout.strip())
             page.locator(".note").first.wait_for()

@@ -50,13 +50,13 @@ def require(program, name):
 def browser():
     require(browsers.CHROMIUM, "chromium")
     with browsers.chromium() as launched:
-        yield launched
+        yield launched.new_context(viewport={"width": 1400, "height": 900})
 
 
 @pytest.fixture
 def page(browser):
     """A new tab. An uncaught error or a breach of the security policy fails the test."""
-    tab = browser.new_page(viewport={"width": 1400, "height": 900})
+    tab = browser.new_page()
     errors = []
     tab.on("pageerror", lambda error: errors.append(error.stack))
     tab.on("console", lambda said: "Security Policy" in said.text and errors.append(said.text))
@@ -89,7 +89,7 @@ def confirm(page, name):
     button(page.get_by_role("dialog"), name).click()
 
 
-def test_open_signs_in_once_with_no_token_in_a_url_or_log(page, browser, repo, tmp_path):
+def test_open_signs_in_once_with_no_token_in_a_url_or_log(page, repo, tmp_path):
     shop = repo(FILES)
     fake = tmp_path / "browser"
     fake.write_text('#!/bin/sh\nprintf %s "$1" > "$0.link"\n')
@@ -101,6 +101,7 @@ def test_open_signs_in_once_with_no_token_in_a_url_or_log(page, browser, repo, t
     assert page.url == f"{shop.hub.url}/#workspace={shop.name}"
     assert shop.hub.token not in link + opened.stdout + opened.stderr + shop.hub.log
     assert page.context.cookies() == []
+    assert "#ticket=" in shop.cli("open", "--print", cwd=tmp_path).stdout
     page.reload()
     button(page, "Sign out").click()
     page.goto(link)
@@ -127,7 +128,9 @@ def test_work_appears_as_it_happens_with_who_and_why(page, repo):
     expect(draft.locator("ins .syntax-keyword")).to_have_text(["return", "return"])
     expect(draft.locator("ins mark")).to_have_text(["10", "20"])
     expect(page.locator(".worker", has_text="bob").locator(".claim")).to_contain_text("two")
-    button(page, "Conflicts").click()
+    button(page, "Skip to activity or details").press("Enter")
+    for key in ("Tab", "Tab", "Enter"):  # All, Commits, Conflicts.
+        page.keyboard.press(key)
     expect(page.locator(".feed .event")).to_have_text([re.compile("bob#2 conflict")])
     page.get_by_label("Branch", exact=True).select_option("trial")
     expect(page.locator(".card ins")).to_have_text(["aside"])
@@ -175,6 +178,19 @@ def test_a_reviewer_reverts_discards_settles_a_drift_and_saves(page, repo):
     confirm(page, "Save")
     expect(page.locator(".card h3")).to_have_text(["unseen.txt"])
     assert (shop.read("b.txt"), "return 10" in shop.read("a.py")) == ("bee\n", True)
+
+
+def test_more_context_can_be_asked_for_and_an_agents_work_taken_out(page, repo):
+    shop = repo({"long.txt": "".join(f"{number}.\n" for number in range(10, 60))})
+    agents(shop)[0].edit(replace("long.txt", "30.", "thirty"))
+    sign_in(page, shop)
+    expect(page.locator(".skipped")).to_have_text(["17 unchanged lines", "26 unchanged lines"])
+    page.locator(".skipped").first.click()
+    expect(page.locator(".line")).to_have_count(51)
+    page.locator(".worker").click()
+    confirm(page, "Revert unsaved work")
+    confirm(page, "Revert")
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
 
 
 def test_a_reader_is_told_why_not_and_is_signed_out_when_revoked(page, hub, repo):
@@ -270,7 +286,7 @@ def test_a_flood_of_commits_costs_the_hub_a_few_requests_a_second(page, repo):
     assert [flood.result() for flood in floods] == [None] * 8
     expect(page.locator(".feed .event").first).to_contain_text("#400")
     assert page.locator(".feed .event").count() == 150
-    assert len(requests) <= 5 + 3 * (time.monotonic() - started)
+    assert len(requests) <= 5 + 4 * (time.monotonic() - started)
 
 
 def test_it_fits_a_narrow_window_and_remembers_the_theme(page, repo):
@@ -287,6 +303,7 @@ def test_it_fits_a_narrow_window_and_remembers_the_theme(page, repo):
     button(page, "Switch between light and dark").click()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 249)")
+    page.evaluate("localStorage.clear()")
 
 
 def test_behind_a_proxy_it_survives_a_restart_and_misses_nothing(page, tmp_path, database_url):

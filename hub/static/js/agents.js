@@ -3,7 +3,11 @@
 import { h, list } from "./dom.js";
 import { agentName, avatar, branchTag, moment, some } from "./labels.js";
 
+const REMEMBERED_AGENTS = 1_000;
+
 export class Agents {
+  #latest = new Map();
+
   constructor({ hub, past }) {
     this.branch = hub.place.branch;
     this.past = past;
@@ -12,13 +16,32 @@ export class Agents {
     this.showAll = list(entries, (agent) => this.#entry(agent));
   }
 
+  /** The status tells of only the latest few agents, so the others are known from events. */
+  remember(frames) {
+    for (const { op, agent, branch, intent, paths, at } of frames) {
+      if (op !== "COMMIT") continue;
+      this.#latest.delete(agent);
+      this.#latest.set(agent, { branch, intent, paths: paths.slice(0, 10), at });
+      if (this.#latest.size > REMEMBERED_AGENTS)
+        this.#latest.delete(this.#latest.keys().next().value);
+    }
+  }
+
   show({ working, claims, drafts }) {
     const agents = new Map(
       working.map((work) => [work.agent, { branch: "", ...work, claims: [] }]),
     );
     const named = (agent) =>
       agents.get(agent) ??
-      agents.set(agent, { agent, branch: this.branch, paths: [], claims: [] }).get(agent);
+      agents
+        .set(agent, {
+          agent,
+          branch: this.branch,
+          paths: [],
+          ...this.#latest.get(agent),
+          claims: [],
+        })
+        .get(agent);
     for (const claim of claims) named(claim.holder).claims.push(claim);
     for (const { path, agents: authors } of drafts) {
       for (const author of authors) if (!named(author).at) named(author).paths.push(path);

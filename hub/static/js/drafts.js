@@ -7,7 +7,7 @@ import { avatar, count, pathName } from "./labels.js";
 import { paced } from "./pacing.js";
 import { nothingToReview, welcome } from "./welcome.js";
 
-const REST_MS = 1_000;
+const REST_MS = 500;
 const AVATARS = 5;
 
 export class Drafts {
@@ -58,7 +58,10 @@ export class Drafts {
 
   /** Mark these drafts, or all, to be fetched again after the next status. */
   expire(paths = this.#cards.keys()) {
-    for (const path of paths) if (this.#cards.has(path)) this.#cards.get(path).stale = true;
+    for (const path of paths) {
+      const card = this.#cards.get(path);
+      if (card) Object.assign(card, { stale: true }).element.classList.add("behind");
+    }
   }
 
   #summarise(drafts, { truncated = false, working, cycle }) {
@@ -178,6 +181,7 @@ export class Drafts {
         fill(card.body, problem(refusal));
     }
     card.fetching = false;
+    card.element.classList.toggle("behind", card.stale);
     if (card.stale && card.drawn) this.load();
   }
 

@@ -31,7 +31,8 @@ export function agentName(agent) {
 }
 
 export function avatar(agent) {
-  const initials = ([...agent][0] ?? "") + (agent.match(/(?<=.)\d{1,2}$/)?.[0] ?? "");
+  const number = agent.match(/(?<=\D)\d{1,2}$/)?.[0] ?? "";
+  const initials = number.length > 1 ? number : ([...agent][0] ?? "") + number;
   return h("span.avatar", { "--hue": hueOf(agent), title: agent, "aria-hidden": true }, initials);
 }
 

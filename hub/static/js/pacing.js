@@ -1,7 +1,7 @@
 // Keeping the page's demands on the hub small, however fast events come.
 
 const REST_FACTOR = 4; // A job rests four times as long as it took, so a busy hub is asked less.
-const LONGEST_REST_MS = 10_000;
+const LONGEST_REST_MS = 5_000;
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 

@@ -60,7 +60,7 @@ export function signInForm(message, onToken) {
       h("code", "~/.patchdiff/hub.json"),
       ", and ",
       h("code", "patchdiff token create"),
-      " makes others. It is kept in this tab only.",
+      " makes others. A token stays in this tab.",
     ),
   );
 }

@@ -12,7 +12,7 @@ import { follow } from "./stream.js";
 import { Topbar } from "./topbar.js";
 import { noFiles } from "./welcome.js";
 
-const STATUS_REST_MS = 1_000;
+const STATUS_REST_MS = 500;
 const DISK_CHECK_MS = 10_000; // A change on disk has no event until someone looks.
 
 const hasFiles = (session, workspace) =>
@@ -62,7 +62,9 @@ export function openWorkspace(hub, session, on, signal) {
     },
     frames(frames) {
       feed.add(frames);
-      if (frames.some((frame) => isOfGraph(frame) || frame.decision)) graph.expire();
+      agents.remember(frames);
+      if (frames.some(isOfGraph)) graph.expire();
+      graph.expireNodes(frames.flatMap((frame) => frame.decision ?? []));
       const edits = frames.filter((frame) => frame.paths && frame.op !== "REFUSAL");
       for (const frame of edits)
         if (frame.branch === branch && frame.op !== "CLAIM") drafts.expire(frame.paths);
@@ -73,9 +75,15 @@ export function openWorkspace(hub, session, on, signal) {
   every(DISK_CHECK_MS, refresh, signal);
   addEventListener("focus", refresh, { signal });
 
+  const skipTo = (label, stops) => {
+    const inSight = () => [...element.querySelectorAll(stops)].find((each) => each.offsetParent);
+    return h("button.button.skip", { onclick: () => inSight()?.focus() }, label);
+  };
   const sidebar = h("aside.sidebar", drafts.index, agents.element);
   const element = h(
     "div.workspace",
+    skipTo("Skip to the content", ".drafts, canvas"),
+    skipTo("Skip to activity or details", ".details button, .feed .chip, a[data-view=activity]"),
     topbar.element,
     sidebar,
     drafts.element,

@@ -80,8 +80,13 @@ export class Graph {
     if (this.#visible) this.load();
   }
 
+  /** A commit names these decisions, which changes their details but not the map. */
+  expireNodes(ids) {
+    if (ids.includes(this.#selected)) this.load();
+  }
+
   async #load() {
-    if (!this.#stale) return;
+    if (!this.#stale) return this.#describe();
     this.#stale = false;
     let data;
     try {

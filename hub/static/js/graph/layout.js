@@ -5,7 +5,7 @@
 export const NODE = { width: 200, height: 58 };
 const STEP = { x: NODE.width + 48, y: NODE.height + 14 };
 const MARGIN = { x: 24, y: 24 };
-const HEADING = 56; // Room for a thread's title.
+const HEADING = 96; // Room for a thread's title.
 const FOLD_COLUMNS = 12; // A longer chain goes on from the left, as a line of text does.
 const SHAPE = 1.1; // The width of the whole over its height, roughly.
 const PACKING = 0.8; // The share of the whole that threads fill, roughly.

@@ -86,11 +86,11 @@ export class GraphMap {
       height: view.height - 2 * NODE.height,
     };
     if (scale >= READABLE_SCALE && overlaps(boxOf(node), inner)) return;
-    this.camera.moveTo(
-      node.x + NODE.width / 2,
-      node.y + NODE.height / 2,
-      Math.max(scale, CLOSE_SCALE),
-    );
+    const closer = Math.max(scale, CLOSE_SCALE);
+    // Where a thread starts, all that there is to see lies to the right.
+    const spare = Math.max((view.width * scale) / closer / 2 - NODE.width, 0);
+    const lead = node.children.length && !node.parents.length ? spare : 0;
+    this.camera.moveTo(node.x + NODE.width / 2 + lead, node.y + NODE.height / 2, closer);
   }
 
   #fit() {

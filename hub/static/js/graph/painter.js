@@ -167,7 +167,7 @@ export class Painter {
   #label({ x, y, width, height, lead }, scale) {
     const { pen, colours } = this;
     if (width * scale < LABELLED_PIXELS || height * scale < LABELLED_PIXELS / 3) return;
-    const size = Math.max(10, 17 * scale);
+    const size = Math.max(10, 22 * scale);
     pen.save();
     pen.translate(x, y);
     pen.scale(1 / scale, 1 / scale);
@@ -178,7 +178,7 @@ export class Painter {
       lineWidth: 4,
       lineJoin: "round",
     });
-    const [inset, baseline] = [Math.max(4, 24 * scale), Math.max(11, 42 * scale)];
+    const [inset, baseline] = [Math.max(4, 24 * scale), Math.max(11, 60 * scale)];
     const text = this.#cut(lead.title, width * scale - 2 * inset);
     pen.strokeText(text, inset, baseline);
     pen.fillText(text, inset, baseline);
