@@ -1,6 +1,7 @@
 """Three ways for many agents to edit one repository, behind one interface."""
 
 import os
+import secrets
 import shutil
 import subprocess
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -51,7 +52,7 @@ async def through_hub(hub: ScratchHub, agents: int) -> AsyncIterator[Contender]:
     async def edit(connection: Connection, each: Edit) -> bool:
         edits = [{"op": "replace", "path": each.path, "old": each.old, "new": each.new}]
         try:
-            await connection.call("patchdiff_edit", edits=edits)
+            await connection.call("patchdiff_edit", edits=edits, request_id=secrets.token_hex(16))
         except Refusal:
             return False
         return True

@@ -1,5 +1,6 @@
 """What grows with the repository, the log and the file, and what does not."""
 
+import secrets
 import shutil
 from functools import partial
 
@@ -62,7 +63,8 @@ def storage(bench: Bench) -> Rows:
                 for count in range(commits + 1):
                     old, new = (f"EDITS = {each}\n" for each in (count, count + 1))
                     edits = [{"op": "replace", "path": path, "old": old, "new": new}]
-                    stage.hub.call("patchdiff_edit", edits=edits, intent="Count one more edit")
+                    about = {"intent": "Count one more edit", "request_id": secrets.token_hex(16)}
+                    stage.hub.call("patchdiff_edit", edits=edits, **about)
                     if count in (0, commits):
                         sizes.append(database.execute(STORED).fetchall()[0])
                 (empty, _), (first, first_wal), (last, last_wal) = sizes

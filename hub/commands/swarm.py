@@ -10,7 +10,7 @@ from patchdiff_hub.hub import options, output
 from patchdiff_hub.hub.home import TOKEN_VARIABLES, Home
 
 SHAPES = ("mixed", "disjoint", "hot-file", "hot-function")
-AGENTS_MAX = 1_000  # The hot file has a line for each.
+AGENTS_MAX = 1_000
 SUBSCRIBERS_MAX = 2_000
 OPEN_FILES = 8_192  # A socket for each of them, here and in a scratch hub.
 SECONDS = 10

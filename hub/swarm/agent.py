@@ -1,6 +1,7 @@
 """One simulated agent of the load tester. Each public method is a step that a shape can name."""
 
 import random
+import secrets
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -79,8 +80,9 @@ class Agent:
 
     async def _edit(self, spot: Spot, line: str, edit: Json) -> None:
         edit["path"] = self.folder + spot.path
+        usual = {"request_id": secrets.token_hex(16), "strict": False}  # The bridge adds an id too.
         try:
-            reply = await self._call(edit["op"], "patchdiff_edit", edits=[edit], strict=False)
+            reply = await self._call(edit["op"], "patchdiff_edit", edits=[edit], **usual)
         except Refusal as refusal:
             spot.unanswered += refusal.details.get("outcome_unknown", False)
             raise

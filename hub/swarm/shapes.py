@@ -7,7 +7,7 @@ from itertools import groupby
 from patchdiff_hub.hub.swarm import sources
 from patchdiff_hub.hub.swarm.sources import Source
 
-FUNCTION_LINES = 60  # The hot function is the one whose editable lines come closest to this.
+FUNCTION_LINES = 40  # The hot function is the one whose editable lines come closest to this.
 MIXED_FILES = 12
 MIXED_STEPS = {
     "replace": 30,

@@ -1,13 +1,13 @@
 """Real code to edit, from Python's standard library, and edits that the text itself can count.
 
-An edit raises a count in a comment at the end of its line. Each builds on the count before it, so
-the last one vouches for them all, and a file stays its size however long it is edited.
+An edit raises a count in a statement at the end of its line: `x = 1; mark("edit 3, by ada")`. Each
+builds on the count before it, so the last vouches for them all, and a file stays its size however
+long it is edited. A comment would serve too, but would spare the hub its syntax check.
 """
 
-import io
+import ast
 import re
 import sysconfig
-import tokenize
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -16,8 +16,9 @@ from patchdiff_hub.protocol import symbols
 
 LIBRARY = Path(sysconfig.get_path("stdlib"))
 ORDINARY_BYTES = range(15_000, 60_000)  # About 400 to 1,600 lines.
+SIMPLE_STATEMENTS = (ast.Assign, ast.AugAssign, ast.Expr, ast.Return, ast.Raise, ast.Assert)
 
-_MARK = re.compile(r"  # edit (\d+), by \S+$")
+_MARK = re.compile(r'; mark\("edit (\d+), by [^"]+"\)$')
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,15 @@ class Source:
 
     @cached_property
     def lines(self) -> dict[int, str]:
-        """By number, the lines of code that can take a comment, and that a quote singles out."""
-        tokens = list(tokenize.generate_tokens(io.StringIO(self.text).readline))
-        ends = {each.start[0] for each in tokens if each.type in (tokenize.NEWLINE, tokenize.NL)}
-        commented = {each.start[0] for each in tokens if each.type == tokenize.COMMENT}
-        return {
-            number: code
-            for number, code in enumerate(self.text.split("\n"), 1)
-            if number in ends and number not in commented and self.text.count(f"{code}\n") == 1
-        }
+        """By number, the indented lines that end a simple statement and a quote singles out."""
+        lines = self.text.encode().split(b"\n")
+        found = {}
+        for node in ast.walk(ast.parse(self.text)):
+            if isinstance(node, SIMPLE_STATEMENTS) and node.col_offset and node.end_lineno:
+                line = lines[node.end_lineno - 1]
+                if node.end_col_offset == len(line) and self.text.count(f"{line.decode()}\n") == 1:
+                    found[node.end_lineno] = line.decode()
+        return dict(sorted(found.items()))
 
     @cached_property
     def functions(self) -> dict[int, str]:
@@ -67,7 +68,7 @@ def ordinary_modules(count: int) -> dict[str, Source]:
 
 
 def edited(line: str, agent: str) -> str:
-    return f"{_MARK.sub('', line)}  # edit {edits_on(line) + 1}, by {agent}"
+    return _MARK.sub("", line) + f'; mark("edit {edits_on(line) + 1}, by {agent}")'
 
 
 def edits_on(line: str) -> int:

@@ -1,12 +1,13 @@
 """`patchdiff swarm` against a hub that belongs to somebody."""
 
+import ast
 import json
 import signal
 import subprocess
 
 import pytest
 
-from patchdiff_hub.hub.swarm import load, stage
+from patchdiff_hub.hub.swarm import load, sources, stage
 from support.hubs import PATCHDIFF, environment, wait_until
 
 THEIRS = [{"op": "replace", "path": "a.txt", "old": "one", "new": "two"}]
@@ -89,3 +90,14 @@ def test_a_wrong_token_is_explained(shop):
     done = shop.cli("swarm", "--url", shop.hub.url, "--token", "x" * 32)
     assert done.returncode == 1
     assert "refused the token" in done.stderr
+
+
+def test_an_edit_changes_code_and_keeps_it_valid():
+    for source in sources.large_module(), *sources.ordinary_modules(16).values():
+        lines = source.text.split("\n")
+        for number in source.lines:
+            lines[number - 1] = sources.edited(sources.edited(lines[number - 1], "ann"), "bob")
+        text = "\n".join(lines)
+        calls = [node for node in ast.walk(ast.parse(text)) if getattr(node, "id", "") == "mark"]
+        assert set(source.lines) <= {node.lineno for node in calls}
+        assert sources.tally(text) == dict.fromkeys(source.lines, 2)
