@@ -5,7 +5,7 @@ import os
 import pytest
 
 from patchdiff_hub.protocol.refusals import Refusal
-from patchdiff_hub.storage import collecting
+from patchdiff_hub.storage import collecting, texts
 from support.edits import lines, op, replace
 
 CYCLES = int(os.environ.get("PATCHDIFF_TEST_CYCLES", "24"))
@@ -77,5 +77,8 @@ async def test_the_hot_tables_do_not_grow_over_many_cycles(open_shop):
             if n % 4 == 3:
                 await shop.after(hours=13)
                 sizes.append({table: shop.count(table) for table in TABLES.split()})
-        assert sizes[-1] == sizes[1], sizes[1:]
+        # Texts come and go by a chain of deltas, which may be at any length when it is counted.
+        chain = (shop.root / "a.txt").stat().st_size // texts.ROW_WEIGHT
+        assert sizes[-1].pop("texts") <= sizes[1].pop("texts") + chain
+        assert sizes[-1] == sizes[1]
         assert (shop.count("archives"), await shop.problems()) == (CYCLES - 3, {})
