@@ -4,7 +4,7 @@ from html import escape
 
 from bench.harness import Rows
 
-WIDTH, LABELS, NOTES, ROW, BAR = 760, 200, 170, 28, 18
+WIDTH, LABELS, NOTES, ROW, BAR = 800, 220, 190, 28, 18
 OURS, THEIRS, LOST, INK = "#2f81f7", "#8b949e", "#e5534b", "#768390"
 TITLES = {"disjoint": "Each agent in a file of its own", "hot-file": "All agents in one file"}
 

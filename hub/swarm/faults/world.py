@@ -13,6 +13,7 @@ from patchdiff_hub.storage import postgres, schema
 from patchdiff_hub.storage.postgres.server import Server
 
 FILES = 10
+PYTHON_FILES = 2  # The rest are named as plain text: parsing them all would slow the trial.
 ANCHORS = 80  # In each file.
 SHARED_FILES = 2  # Those in which the unsaved branch works too, on lines of its own.
 NEIGHBOUR = "This file lies beside the root, where no hub may write.\n"
@@ -60,7 +61,8 @@ def scratch_world() -> Iterator[World]:
 def _anchored() -> tuple[dict[str, str], dict[str, list[Place]]]:
     files: dict[str, str] = {}
     places: dict[str, list[Place]] = {SAVED: [], ASIDE: []}
-    for path, source in sources.ordinary_modules(FILES).items():
+    for name, source in sources.ordinary_modules(FILES).items():
+        path = name if len(files) >= FILES - PYTHON_FILES else f"{name}.txt"
         lines = source.text.split("\n")
         for turn, number in enumerate(list(source.lines)[:ANCHORS]):
             lines[number - 1] += f"  # <{number}>"
