@@ -144,7 +144,7 @@ def _rejected(refusal: Refusal) -> Json:
     found = {key: said.pop(key) for key in ("exact_candidates", "near_misses") if key in said}
     group = {key: said.pop(key) for key in ("group_index", "observation_id") if key in said}
     reason = said["failure_reason"]
-    diagnostic = {
+    diagnostic: Json = {
         "code": said.get("code"),
         "retryable": reason not in ("context_invalid", "target_not_found"),
         "requires_new_submission": True,
