@@ -50,13 +50,16 @@ def generate(count, rng):
         metadata = {"branch": f"branch-{number // BRANCH_NODES}", "confidence": 80}
         if CHAIN[number % len(CHAIN)] == "action":
             metadata["files"] = [f"src/{rng.choice(vocabulary)}.py"]
+            metadata["commit"] = rng.randbytes(20).hex()
+        # The manual has few distinct words, and a project coins more as long as it lives.
+        coined = "".join(rng.choices(vocabulary, k=2))
         nodes.append(
             {
                 "id": number,
                 "change_id": f"node-{number}",
                 "node_type": CHAIN[number % len(CHAIN)],
                 "title": " ".join(rng.choices(vocabulary, k=9)),
-                "description": " ".join(rng.choices(vocabulary, k=20)),
+                "description": " ".join([*rng.choices(vocabulary, k=19), coined]),
                 "status": "completed",
                 "metadata_json": orjson.dumps(metadata).decode(),
                 "created_at": at,

@@ -7,10 +7,9 @@ from starlette.responses import Response
 
 from patchdiff_hub.hub import web
 from patchdiff_hub.hub.calls import Call, Tool
+from patchdiff_hub.hub.tools.graph_access import require_pinned
 from patchdiff_hub.hub.tools.graph_messages import post_message, read_messages
-from patchdiff_hub.protocol.callers import workspace_name
 from patchdiff_hub.protocol.limits import MIB
-from patchdiff_hub.protocol.refusals import Refusal
 
 BODY_BYTES = MIB  # The longest message, with every character escaped, and room to spare.
 
@@ -30,11 +29,7 @@ async def read(request: Request, call: Call) -> Response:
 
 
 async def _invoke(tool: Tool, call: Call, given: Any, status: int) -> Response:
-    named = given.get("workspace") if isinstance(given, dict) else None
-    if call.pin and isinstance(named, str) and workspace_name(named) != call.pin:
-        raise Refusal(
-            "forbidden", f"The request is pinned to {call.pin} and names another workspace."
-        )
+    require_pinned(call, given.get("workspace") if isinstance(given, dict) else None)
     return web.json_response(await tool.invoke(call, given), status)
 
 

@@ -10,8 +10,8 @@ from starlette.responses import Response
 
 from patchdiff_hub.hub.calls import Call
 from patchdiff_hub.hub.routes import import_checker
+from patchdiff_hub.hub.tools.graph_access import reach, require_pinned
 from patchdiff_hub.hub.web import read_body, route
-from patchdiff_hub.protocol.callers import workspace_name
 from patchdiff_hub.protocol.graph.validation import check_change_id, check_text
 from patchdiff_hub.protocol.refusals import Json, Refusal, busy, invalid
 from patchdiff_hub.protocol.sync import limits
@@ -103,18 +103,9 @@ async def audit(request: Request, call: Call) -> Json:
     return {"workspace": name, "entries": entries[: limits.AUDIT_ROWS], "truncated": truncated}
 
 
-def reach(call: Call) -> list[str] | None:
-    """The workspaces that a call may see when it names none. None is all of them."""
-    if call.pin:
-        return [call.workspace_name(None)]
-    allowed = call.caller.grant.workspaces
-    return None if allowed is None else sorted(allowed)
-
-
 def _written_workspace(request: Request, call: Call, in_body: str | None) -> str:
     named = request.query_params.get("workspace") if in_body is None else in_body
-    if call.pin and named is not None and workspace_name(named) != call.pin:
-        raise Refusal("forbidden", f"This client is pinned to {call.pin}, and named another.")
+    require_pinned(call, named)
     name = call.workspace_name(named)
     if name == "*":
         raise invalid("`*` is for reading across workspaces. Name the one to write to.")

@@ -9,6 +9,7 @@ import trio
 
 from patchdiff_hub.actors import leases
 from patchdiff_hub.hub.calls import Arguments, Call
+from patchdiff_hub.protocol.callers import workspace_name
 from patchdiff_hub.protocol.graph import limits
 from patchdiff_hub.protocol.graph.validation import check_node_id, check_size
 from patchdiff_hub.protocol.refusals import Json, Refusal, invalid
@@ -24,6 +25,20 @@ _readers = trio.lowlevel.RunVar[trio.CapacityLimiter | None]("graph readers", No
 
 def is_visible(call: Call, workspace: str) -> bool:
     return call.caller.grant.allows(workspace) and (not call.pin or call.pin == workspace)
+
+
+def reach(call: Call) -> list[str] | None:
+    """The workspaces that a call may see when it names none. None is all of them."""
+    if call.pin:
+        return [call.workspace_name(None)]
+    allowed = call.caller.grant.workspaces
+    return None if allowed is None else sorted(allowed)
+
+
+def require_pinned(call: Call, named: object) -> None:
+    """A tool lets the pin win. A route refuses a body that names another workspace."""
+    if call.pin and isinstance(named, str) and workspace_name(named) != call.pin:
+        raise Refusal("forbidden", f"This client is pinned to {call.pin}, and named another.")
 
 
 def one_workspace(call: Call, given: Arguments, user: str) -> str:
@@ -59,7 +74,7 @@ async def read(call: Call, given: Arguments, work: Callable[[Connection, list[UU
 
     def in_view(connection: Connection) -> T:
         if name == "*":
-            return work(connection, overview.workspace_ids(connection, partial(is_visible, call)))
+            return work(connection, overview.workspace_ids(connection, reach(call)))
         if not (workspace := workspaces.find(connection, name)):
             raise Refusal(
                 "unknown_workspace",

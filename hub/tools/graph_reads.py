@@ -129,7 +129,7 @@ async def list_workspaces(call: Call, given: Arguments) -> Json:
     """The workspaces that you may use, with their graphs' sizes."""
 
     def sizes(connection: Connection) -> list[Json]:
-        visible = overview.workspace_ids(connection, partial(access.is_visible, call))
+        visible = overview.workspace_ids(connection, access.reach(call))
         return overview.sizes(connection, visible)
 
     found = await access.snapshot(call, given, sizes)

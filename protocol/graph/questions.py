@@ -8,9 +8,11 @@ from patchdiff_hub.protocol.graph import words
 
 TERMS = 8
 TERM_CHARS = 200
+CONVINCING_TERMS = 3  # Two meet in one node by chance.
 
 # A word, or a path or dotted name kept whole. "C++" keeps its signs.
 _WORD = regex.compile(r"\w+(?:[./\\-]+\w+)*\+*")
+_INSIDE_A_SENTENCE = regex.compile(r"(?<=[\w,] )\w+")
 _IDEOGRAPH = regex.compile(r"[\p{Han}\p{Hangul}]")  # Two of these make a word.
 _CUE_WORDS = frozenset[str]().union(*words.CUES.values())
 _LISTING_WORDS = {*words.TYPE_WORDS, *words.STATUS_WORDS, *words.RECENCY_WORDS}
@@ -24,13 +26,20 @@ class Question:
     node_types: list[str]
     statuses: list[str]
     phrase: str  # All the words that count, to compare with titles.
+    names: set[str]  # Written as a name is: "Redis" inside a sentence, a path, a version.
 
-    def distinctive(self, unmatched: list[str]) -> list[str]:
-        """Those words whose absence means that the graph does not know the subject."""
+    def distinctive(self, unmatched: list[str], together: int) -> list[str]:
+        """Those words whose absence means that the graph does not know the subject.
+
+        `together` is the most terms that one node holds. Enough of them show that it does know,
+        and then only a name counts against it.
+        """
+        known = together >= max(CONVINCING_TERMS, 2 * len(unmatched))
         return [
             term
             for term in unmatched
-            if term not in words.ORDINARY_WORDS and term not in self.route_terms
+            if term not in self.route_terms
+            and (term in self.names or not (known or words.is_ordinary(term)))
         ]
 
 
@@ -45,7 +54,7 @@ def understand(text: str) -> Question:
     terms = [word for word in significant if word not in steering]
     if not _LISTING_WORDS.intersection(steering):
         terms = terms or steering
-    elif words.ORDINARY_WORDS.issuperset(terms):
+    elif words.FILLER_WORDS.issuperset(terms):
         terms = []  # As in "list the goals that we are working on".
     terms = _most_telling(terms)
     return Question(
@@ -55,6 +64,7 @@ def understand(text: str) -> Question:
         [words.TYPE_WORDS[word] for word in steering if word in words.TYPE_WORDS],
         [status for word in steering for status in words.STATUS_WORDS.get(word, ())],
         " ".join(word for word in significant if word in terms or word in steering),
+        _names(text),
     )
 
 
@@ -67,7 +77,16 @@ def _significant(text: str) -> list[str]:
     ]
 
 
+def _names(text: str) -> set[str]:
+    inside = _INSIDE_A_SENTENCE.findall(text)
+    capitals = [word for word in inside if not word.islower()]
+    if len(capitals) == len(inside):  # A heading, or shouting.
+        capitals = []
+    coded = [word for word in _WORD.findall(text) if not word.replace("-", "").isalpha()]
+    return {word.lower()[:TERM_CHARS] for word in capitals + coded}
+
+
 def _most_telling(terms: list[str]) -> list[str]:
     """In their order. Where there are too many, ordinary words go first."""
-    kept = set(sorted(terms, key=lambda term: term in words.ORDINARY_WORDS)[:TERMS])
+    kept = set(sorted(terms, key=words.is_ordinary)[:TERMS])
     return [term for term in terms if term in kept]

@@ -37,14 +37,15 @@ def check_text(value: Any, where: str, high: int = limits.STRING_CHARS) -> str:
         raise invalid(f"`{where}` must be a string.")
     if len(value) > high:
         raise invalid(f"`{where}` must be at most {high:,} characters, not {len(value):,}.")
-    check_storable(value, where)
+    if "\0" in value or not value.isascii():  # An import comes here a million times.
+        check_storable(value, where)
     return value
 
 
 def check_title(value: Any, where: str, high: int = limits.TITLE_CHARS) -> str:
     """Text with something to see in it: spaces and zero-width characters are not enough."""
     title = check_text(value, where, high)
-    if not _VISIBLE.search(title):
+    if not (" " < title[:1] <= "~" or _VISIBLE.search(title)):
         raise invalid(f"`{where}` is blank. Give it some visible text.")
     return title
 
@@ -75,11 +76,12 @@ def check_metadata(value: Any, where: str) -> Json:
     if not isinstance(value, dict):
         raise invalid(f"`{where}` must be an object.")
     check_storable(value, where)
-    check_size(value, where)
     try:
-        orjson.dumps(value)
+        encoded = orjson.dumps(value)
     except orjson.JSONEncodeError:
         raise invalid(f"`{where}` holds a number past 64 bits. Send it as a string.") from None
+    if len(encoded) > limits.ARRAY_ITEMS:  # Anything shorter is within every bound.
+        check_size(value, where)
     for key, item in value.items():
         if item is None:
             continue

@@ -7,9 +7,6 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, TypeVar
 
-import orjson
-
-from patchdiff_hub.protocol.graph import validation
 from patchdiff_hub.protocol.graph.validation import check_change_id, check_text, check_time
 from patchdiff_hub.protocol.refusals import Json, invalid
 from patchdiff_hub.protocol.sync import limits
@@ -64,15 +61,6 @@ def check_list(value: Any, where: str, high: int) -> list[Any]:
     if len(value) > high:
         raise invalid(f"`{where}` must be at most {high:,} items, not {len(value):,}.")
     return value
-
-
-def check_metadata(value: Any, where: str) -> Json:
-    metadata = validation.check_metadata(value, where)
-    try:
-        orjson.dumps(metadata)
-    except orjson.JSONEncodeError:
-        raise invalid(f"`{where}` holds a number past 64 bits. Make it a string.") from None
-    return metadata
 
 
 def check_flag(value: Any, where: str) -> bool:

@@ -88,10 +88,8 @@ class _Reader:
     def edge(self, row: Fields, _: str | None) -> Edge:
         source = self._end(row, "from_node_id", "from_change_id")
         target = self._end(row, "to_node_id", "to_change_id")
-        self.stale_change_ids += any(
-            row.raw.get(name) not in (None, "", end)
-            for name, end in (("from_change_id", source), ("to_change_id", target))
-        )
+        stored = row.raw.get("from_change_id") or source, row.raw.get("to_change_id") or target
+        self.stale_change_ids += stored != (source, target)
         return records.read_edge(row, source, target)
 
     def tombstone(self, row: Fields, key: str | None) -> Edge:

@@ -12,6 +12,7 @@ from typing import Any
 from patchdiff_hub.protocol.graph.validation import (
     check_change_id,
     check_choice,
+    check_metadata,
     check_text,
     check_title,
 )
@@ -22,7 +23,6 @@ from patchdiff_hub.protocol.sync.fields import (
     Fields,
     check_hash,
     check_label,
-    check_metadata,
     check_object,
     shown,
 )

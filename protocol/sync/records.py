@@ -1,4 +1,7 @@
-"""The rows that imports and ops carry, checked. A time that is None was not given."""
+"""The rows that imports and ops carry, checked. A time that is None was not given.
+
+They have no slots and are not frozen, which would triple the cost of making and encoding one.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +11,7 @@ import orjson
 
 from patchdiff_hub.protocol.graph.validation import (
     check_choice,
+    check_metadata,
     check_text,
     check_title,
 )
@@ -19,19 +23,18 @@ from patchdiff_hub.protocol.sync.fields import (
     check_byte_count,
     check_hash,
     check_label,
-    check_metadata,
     check_weight,
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Dated:
     created_at: datetime | None
     updated_at: datetime | None
     deleted_at: datetime | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Node(Dated):
     change_id: str
     node_type: str
@@ -41,7 +44,7 @@ class Node(Dated):
     metadata: Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Edge(Dated):
     """With `deleted_at`, a tombstone."""
 
@@ -52,7 +55,7 @@ class Edge(Dated):
     weight: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Document(Dated):
     change_id: str
     node_change_id: str | None
@@ -66,7 +69,7 @@ class Document(Dated):
     attached_by: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Theme(Dated):
     change_id: str | None
     name: str
@@ -74,7 +77,7 @@ class Theme(Dated):
     color: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Tag(Dated):
     node_change_id: str | None
     theme_name: str | None

@@ -59,9 +59,11 @@ def ask(connection: Connection, workspaces: Sequence[UUID], asking: Asking) -> J
         )
         return [step for step in steps if wanted(step.node)]
 
-    hits, matches = _search(connection, question, scope) if question.terms else ({}, [])
+    hits, together, matches = (
+        _search(connection, question, scope) if question.terms else ({}, 0, [])
+    )
     unmatched = [term for term, count in hits.items() if not count]
-    distinctive = question.distinctive(unmatched)
+    distinctive = question.distinctive(unmatched, together)
     anchors = [match for match in matches if wanted(match.node)][: ranking.ANCHOR_NODES]
     if distinctive:
         anchors = anchors[: ranking.UNSURE_NODES]
@@ -96,8 +98,8 @@ def ask(connection: Connection, workspaces: Sequence[UUID], asking: Asking) -> J
 
 def _search(
     connection: Connection, question: Question, scope: Json
-) -> tuple[dict[str, int], list[Result]]:
-    """How many nodes hold each term, and the best of them."""
+) -> tuple[dict[str, int], int, list[Result]]:
+    """How many nodes hold each term, the most terms that one node holds, and the best nodes."""
     (found,) = rows(
         connection,
         SQL["search"],
@@ -112,7 +114,7 @@ def _search(
         for name in ("by_full_text", "by_substring")  # In a tie, a whole word wins.
     )
     hits = dict.fromkeys(question.terms, 0) | (found["hits"] or {})
-    return hits, ranking.fuse(question, rankings)
+    return hits, found["together"], ranking.fuse(question, rankings)
 
 
 def _list(connection: Connection, question: Question, scope: Json) -> list[Result]:

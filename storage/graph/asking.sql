@@ -1,20 +1,28 @@
 -- name: search
--- Each term is looked up in both indexes, and counts for more the fewer nodes hold it. The nodes
--- that hold the most are shortlisted, then ordered with their title's likeness to the question.
+-- Each term is sought as a substring and by its stem, and counts for more the fewer nodes hold it.
+-- The nodes that hold the most are shortlisted, then ordered with their title's likeness to the
+-- question. A compound, such as a path, has no stem, and is a whole word wherever it occurs.
 WITH hit AS MATERIALIZED (
     SELECT term.place, node.*
     FROM (
-        SELECT place, lower(pattern) AS pattern, plainto_tsquery('english', word) AS stem
+        SELECT place, lower(pattern) AS pattern, forms_of(word) AS forms,
+               words_holding(word) AS holders, cardinality(words_of(word)) > 1 AS compound
         FROM unnest(%(terms)s::text[], %(patterns)s::text[])
             WITH ORDINALITY AS given (word, pattern, place)
         OFFSET 0
     ) AS term, LATERAL (
         SELECT id, inserted_at, octet_length(title) AS size,
                search_text LIKE pattern AS literal,
-               CASE WHEN search_vector @@ stem
-                    THEN ts_rank('{0.5, 0, 0, 1}', search_vector, stem) END AS relevance
-        FROM live_nodes
-        WHERE (search_text LIKE pattern OR search_vector @@ stem)
+               CASE WHEN compound THEN CASE WHEN title ILIKE pattern THEN 1 ELSE 0.5 END
+                    WHEN title_words && forms THEN 1
+                    WHEN search_words && forms THEN 0.5 END::float8 AS relevance
+        FROM (
+            SELECT * FROM live_nodes
+            WHERE holders IS NOT NULL AND search_words && (holders || forms)
+            UNION ALL
+            SELECT * FROM live_nodes WHERE holders IS NULL
+        ) AS candidate
+        WHERE (search_text LIKE pattern OR search_words && forms)
           AND among(workspace_id, %(workspaces)s) IS TRUE
           AND (%(scope_type)s::text IS NULL OR node_type = %(scope_type)s)
           AND (%(scope_statuses)s::text[] IS NULL OR status = ANY(%(scope_statuses)s))
@@ -25,7 +33,7 @@ WITH hit AS MATERIALIZED (
 ), term AS MATERIALIZED (
     SELECT place, count(*) AS hits, 1 / ln(8 + count(*)::float8) AS weight FROM hit GROUP BY place
 ), scored AS MATERIALIZED (
-    SELECT id, max(inserted_at) AS inserted_at, max(size) AS size,
+    SELECT id, max(inserted_at) AS inserted_at, max(size) AS size, count(*) AS terms,
            sum(weight) FILTER (WHERE literal) / (SELECT sum(weight) FROM term) AS substring,
            sum(weight * relevance) / (SELECT sum(weight) FROM term) AS full_text
     FROM hit JOIN term USING (place) GROUP BY id
@@ -47,12 +55,13 @@ WITH hit AS MATERIALIZED (
 )
 SELECT
     (SELECT json_object_agg((%(terms)s::text[])[place], hits) FROM term) AS hits,
+    (SELECT coalesce(max(terms), 0) FROM scored) AS together,
     (
         SELECT json_agg(traits ORDER BY substring + likeness / 2 DESC, inserted_at DESC)
         FROM shortlist WHERE substring IS NOT NULL
     ) AS by_substring,
     (
-        SELECT json_agg(traits ORDER BY full_text + likeness / 10 DESC, inserted_at DESC)
+        SELECT json_agg(traits ORDER BY full_text + likeness / 6 DESC, inserted_at DESC)
         FROM shortlist WHERE full_text IS NOT NULL
     ) AS by_full_text
 

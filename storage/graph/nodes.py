@@ -92,9 +92,17 @@ class Filter:
 
 def query(connection: Connection, workspaces: Sequence[UUID], wanted: Filter) -> Json:
     """The newest nodes that pass every filter."""
-    pattern = containing(wanted.search) if wanted.search else None
+    pattern = words = None
+    if wanted.search:
+        pattern = containing(wanted.search)
+        ((words,),) = connection.execute(SQL["words_holding"], [wanted.search])
     (found,) = rows(
-        connection, SQL["query"], workspaces=list(workspaces), pattern=pattern, **vars(wanted)
+        connection,
+        SQL["query"],
+        workspaces=list(workspaces),
+        pattern=pattern,
+        words=words,
+        **vars(wanted),
     )
     reply = {
         "count": min(found["count"], wanted.limit),

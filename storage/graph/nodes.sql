@@ -59,6 +59,9 @@ FROM (
 WHERE shared_files <> '{}' OR shared_commit
 ORDER BY score DESC, inserted_at DESC LIMIT %(limit)s
 
+-- name: words_holding
+SELECT words_holding(%s)
+
 -- name: query
 -- `count` goes one past the limit, or for a file counts every match.
 WITH found AS (
@@ -82,12 +85,13 @@ WITH found AS (
           AND (%(branch)s::text IS NULL OR branch = %(branch)s)
           AND NOT (%(exclude_retired)s AND is_retired(node_type, status))
           AND (%(file)s::text IS NULL OR (metadata ? 'files' AND file_match IS NOT NULL))
-          -- The index also holds metadata, which the second test rules out. ILIKE is the slow part.
-          AND (%(pattern)s::text IS NULL OR (
-              search_text LIKE lower(%(pattern)s)
-              AND CASE WHEN title LIKE %(pattern)s OR description LIKE %(pattern)s THEN true
-                       ELSE title ILIKE %(pattern)s OR description ILIKE %(pattern)s END
-          ))
+          AND (%(words)s::text[] IS NULL OR search_words && %(words)s)
+          -- `search_text` also holds metadata, which the later tests rule out. ILIKE is slow.
+          AND (%(pattern)s::text IS NULL OR CASE
+              WHEN search_text NOT LIKE lower(%(pattern)s) THEN false
+              WHEN title LIKE %(pattern)s OR description LIKE %(pattern)s THEN true
+              ELSE title ILIKE %(pattern)s OR description ILIKE %(pattern)s
+          END)
         ORDER BY inserted_at DESC
         LIMIT CASE WHEN %(file)s::text IS NULL THEN %(limit)s + 1 END
     ) AS newest

@@ -1,6 +1,6 @@
 """Workspaces and branches at a glance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from uuid import UUID
 
 from patchdiff_hub.protocol.refusals import Json
@@ -15,8 +15,9 @@ def begin_snapshot(connection: Connection) -> None:
     connection.execute(SQL["begin_snapshot"])
 
 
-def workspace_ids(connection: Connection, visible: Callable[[str], bool]) -> list[UUID]:
-    return [key for key, name in connection.execute(SQL["workspaces"]) if visible(name)]
+def workspace_ids(connection: Connection, names: list[str] | None) -> list[UUID]:
+    """Those of the named workspaces that exist, or for None all of them."""
+    return [key for (key,) in connection.execute(SQL["workspace_ids"], {"names": names})]
 
 
 def sizes(connection: Connection, workspaces: Sequence[UUID]) -> list[Json]:

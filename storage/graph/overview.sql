@@ -1,8 +1,8 @@
 -- name: begin_snapshot
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY
 
--- name: workspaces
-SELECT id, name FROM workspaces
+-- name: workspace_ids
+SELECT id FROM workspaces WHERE %(names)s::text[] IS NULL OR name = ANY (%(names)s)
 
 -- name: sizes
 -- Every write has an event, numbered or still waiting; the nodes outlast the events.

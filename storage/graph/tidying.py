@@ -25,7 +25,7 @@ def suggest_parents(connection: Connection, node_id: UUID, most: int) -> list[Js
         connection,
         SQL["candidate_parents"],
         **node,
-        words=" or ".join(word.lstrip("-") for word in keywords(node["title"])),
+        words=keywords(node["title"]),
         limit=CANDIDATE_NODES,
         scanned=SCANNED_NODES,
     )

@@ -10,15 +10,18 @@ WITH RECURSIVE below AS (
     SELECT child.id FROM below, LATERAL (
         SELECT to_node_id AS id FROM live_edges WHERE from_node_id = below.id OFFSET 0
     ) AS child
+), shared AS MATERIALIZED (
+    SELECT ARRAY(SELECT unnest(forms_of(word)) FROM unnest(%(words)s::text[]) AS word) AS forms
 ), candidate AS (
     (
         SELECT id FROM (
-            SELECT id, search_vector FROM live_nodes
+            SELECT id, title_words FROM live_nodes
             WHERE workspace_id = %(workspace)s
-              AND search_vector @@ websearch_to_tsquery('english', %(words)s)
+              AND search_words && (SELECT forms FROM shared)
             ORDER BY inserted_at DESC LIMIT %(scanned)s
         ) AS sharing_a_word
-        ORDER BY ts_rank(search_vector, websearch_to_tsquery('english', %(words)s)) DESC
+        ORDER BY (SELECT count(*) FROM shared, unnest(title_words) AS word WHERE word = ANY(forms))
+            DESC
         LIMIT %(limit)s
     ) UNION (
         SELECT id FROM live_nodes

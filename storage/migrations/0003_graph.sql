@@ -2,13 +2,32 @@
 
 CREATE EXTENSION IF NOT EXISTS pg_trgm;
 
--- The strings in a node's metadata, without the keys: every node has a "branch".
-CREATE FUNCTION metadata_values(metadata jsonb) RETURNS text
-LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN (
-    SELECT coalesce(string_agg(item #>> '{}', E'\n'), '')
-    FROM jsonb_path_query(metadata, 'strict $.** ? (@.type() == "string")') AS item
+-- A node's text, with the strings in its metadata but not the keys: every node has a "branch". The
+-- strings stay a JSON array, with single backslashes, as joining them takes a query for each row.
+CREATE FUNCTION searchable(title text, description text, metadata jsonb) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN lower(title || E'\n' || coalesce(description, '') || E'\n' || replace(
+    jsonb_path_query_array(metadata, 'strict $.** ? (@.type() == "string")')::text, '\\', '\'
+));
+
+-- A word too long for an index becomes a space, which no other word holds.
+CREATE FUNCTION indexable(words text[]) RETURNS text[] LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ARRAY(
+    SELECT DISTINCT CASE WHEN octet_length(word) > 2000 THEN ' ' ELSE word END
+    FROM unnest(words) AS word
 );
+
+-- Search is exact whatever the separators are; these keep the vocabulary small. `translate` would
+-- be neater, and takes five times as long.
+CREATE FUNCTION words_of(prose text) RETURNS text[] LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    spaced text COLLATE "C" := replace(replace(replace(replace(replace(replace(replace(replace(
+        prose, E'\n', ' '), '.', ' '), ',', ' '), '(', ' '), '"', ' '), '_', ' '), '/', ' '),
+        '-', ' ');
+    words text[] COLLATE "C" := array_remove(string_to_array(spaced, ' '), '');
+BEGIN
+    RETURN CASE WHEN octet_length(prose) > 2000 THEN indexable(words) ELSE words END;
+END $$;
 
 CREATE TABLE decision_nodes (
     workspace_id uuid NOT NULL REFERENCES workspaces ON DELETE CASCADE,
@@ -27,14 +46,10 @@ CREATE TABLE decision_nodes (
     inserted_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     updated_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     branch text GENERATED ALWAYS AS (left(metadata ->> 'branch', 512)) STORED,
-    search_text text GENERATED ALWAYS AS (
-        lower(title || E'\n' || coalesce(description, '') || E'\n' || metadata_values(metadata))
-    ) STORED,
-    -- A tsvector holds 1 MB at most.
-    search_vector tsvector GENERATED ALWAYS AS (
-        setweight(to_tsvector('english', left(title, 10000)), 'A')
-        || to_tsvector('english', left(coalesce(description, ''), 50000))
-    ) STORED,
+    search_text text GENERATED ALWAYS AS (searchable(title, description, metadata)) STORED,
+    search_words text[] COLLATE "C"
+        GENERATED ALWAYS AS (words_of(searchable(title, description, metadata))) STORED,
+    title_words text[] COLLATE "C" GENERATED ALWAYS AS (words_of(lower(title))) STORED,
     PRIMARY KEY (workspace_id, id),
     UNIQUE (workspace_id, change_id)
 );
@@ -42,12 +57,68 @@ CREATE TABLE decision_nodes (
 CREATE INDEX nodes_by_age ON decision_nodes (workspace_id, inserted_at) WHERE deleted_at IS NULL;
 CREATE INDEX nodes_by_branch ON decision_nodes (workspace_id, branch, inserted_at)
 WHERE deleted_at IS NULL;
-CREATE INDEX nodes_by_trigram ON decision_nodes USING gin (search_text gin_trgm_ops);
-CREATE INDEX nodes_by_word ON decision_nodes USING gin (search_vector);
+CREATE INDEX nodes_by_word ON decision_nodes USING gin (search_words);
 CREATE INDEX nodes_by_file ON decision_nodes USING gin ((metadata -> 'files'))
 WITH (fastupdate = off) WHERE metadata ? 'files';
 CREATE INDEX nodes_by_commit ON decision_nodes (lower(left(metadata ->> 'commit', 7)))
 WHERE metadata ? 'commit';
+
+-- Every word that a node has had. Search goes from a text to words, and from words to nodes, so
+-- trigrams and stems are worked out once for a word and not for each use.
+-- A word may be here twice, since a unique key would make writers wait for an import.
+CREATE TABLE graph_words (
+    word text COLLATE "C" NOT NULL,
+    stems tsvector GENERATED ALWAYS AS (strip(to_tsvector('english', word))) STORED
+);
+
+CREATE INDEX words_by_spelling ON graph_words (word);
+CREATE INDEX words_by_trigram ON graph_words USING gin (word gin_trgm_ops);
+CREATE INDEX words_by_stem ON graph_words USING gin (stems);
+
+-- This and the next two are first planned while the vocabulary is small enough to scan.
+CREATE FUNCTION learn_words() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
+    INSERT INTO graph_words (word)
+    SELECT word FROM (SELECT DISTINCT unnest(search_words) AS word FROM touched) AS used
+    WHERE NOT EXISTS (SELECT FROM graph_words AS known WHERE known.word = used.word OFFSET 0);
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER learn_on_insert AFTER INSERT ON decision_nodes REFERENCING NEW TABLE AS touched
+FOR EACH STATEMENT EXECUTE FUNCTION learn_words();
+CREATE TRIGGER learn_on_update AFTER UPDATE ON decision_nodes REFERENCING NEW TABLE AS touched
+FOR EACH STATEMENT EXECUTE FUNCTION learn_words();
+
+-- Every node that holds `part` has one of these words. Null where a scan of the nodes is quicker:
+-- for a part with no trigram, or one that very many words hold.
+CREATE FUNCTION words_holding(part text) RETURNS text[] LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET enable_seqscan = off SET enable_indexscan = off AS $$
+DECLARE
+    most CONSTANT int := 200;
+    piece text := (
+        SELECT word FROM unnest(words_of(lower(part))) AS word ORDER BY length(word) DESC LIMIT 1
+    );
+    pattern text := '%' || replace(replace(piece, '\', '\\'), '%', '\%') || '%';
+    words text[];
+BEGIN
+    IF piece IS NULL OR length(piece) < 3 THEN
+        RETURN NULL;
+    END IF;
+    words := ARRAY(SELECT word FROM graph_words WHERE word LIKE pattern LIMIT most);
+    RETURN CASE WHEN cardinality(words) < most THEN array_append(words, ' ') END;
+END $$;
+
+-- The words that share a stem with `term`, the plainest first.
+CREATE FUNCTION forms_of(term text) RETURNS text[] LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET enable_seqscan = off SET enable_indexscan = off AS $$
+DECLARE
+    stem tsquery := plainto_tsquery('english', term);
+BEGIN
+    RETURN ARRAY(
+        SELECT word FROM graph_words WHERE stems @@ stem
+        GROUP BY word ORDER BY length(word), word LIMIT 32
+    );
+END $$;
 
 -- An edge of a deleted node keeps its row, so that restoring the node restores the edge.
 CREATE TABLE decision_edges (

@@ -4,14 +4,14 @@ import orjson
 
 from patchdiff_hub.protocol.refusals import Json
 from patchdiff_hub.storage.database import Connection, load_queries
-from patchdiff_hub.storage.graph import snapshot
+from patchdiff_hub.storage.graph import overview, snapshot
 
 SQL = load_queries(__file__)
 
 
 def export(connection: Connection, names: list[str] | None, *, full: bool) -> bytes:
     """The graph as JSON, from one moment. An unknown workspace is empty."""
-    ids = [row[0] for row in connection.execute(SQL["workspace_ids"], {"names": names})]
+    ids = overview.workspace_ids(connection, names)
     if not (full and ids):
         return orjson.dumps(snapshot.read(connection, ids))
     (row,) = connection.execute(SQL["full"], {"workspace": ids[0]}, prepare=False, binary=True)

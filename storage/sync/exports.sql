@@ -1,6 +1,3 @@
--- name: workspace_ids
-SELECT id FROM workspaces WHERE %(names)s::text[] IS NULL OR name = ANY (%(names)s)
-
 -- name: full
 -- Every row and every column that an import reads, deleted and detached ones too.
 WITH node AS (

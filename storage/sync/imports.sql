@@ -4,14 +4,17 @@
 -- name: begin
 -- Imports into one workspace take turns. The planner knows neither how many rows a JSON array
 -- holds nor how many this transaction adds, and a nested loop over both would be quadratic.
+-- New entries join the text indexes in one merge, which costs half as much as many small ones.
 SELECT pg_advisory_xact_lock(hashtext('patchdiff import'), hashtext(%(workspace)s::text)),
        set_config('enable_nestloop', 'off', true),
-       set_config('work_mem', '32MB', true)
+       set_config('work_mem', '32MB', true),
+       set_config('gin_pending_list_limit', '128MB', true),
+       set_config('default_statistics_target', '25', true)
 
 -- name: analyze_nodes
 ANALYZE (SKIP_LOCKED) decision_nodes (
-    workspace_id, id, change_id, deleted_at, inserted_at, node_type, status, branch, search_text
-)
+    workspace_id, id, change_id, deleted_at, inserted_at, node_type, status, branch, search_words
+), graph_words
 
 -- name: analyze_edges
 ANALYZE (SKIP_LOCKED) decision_edges (workspace_id, id, from_node_id, to_node_id)
@@ -19,7 +22,9 @@ ANALYZE (SKIP_LOCKED) decision_edges (workspace_id, id, from_node_id, to_node_id
 -- name: settle_indexes
 -- Until it is merged, every search reads a GIN index's list of new entries. Only an owner may.
 SELECT count(gin_clean_pending_list(oid)) FROM pg_class
-WHERE oid IN (to_regclass('nodes_by_trigram'), to_regclass('nodes_by_word'))
+WHERE oid IN (
+    to_regclass('nodes_by_word'), to_regclass('words_by_trigram'), to_regclass('words_by_stem')
+)
   AND pg_has_role(relowner, 'USAGE')
 
 -- name: nodes

@@ -73,6 +73,24 @@ def test_a_subject_that_the_graph_lacks_is_admitted(shop):
     assert ordinary["result_count"] > 3
 
 
+@pytest.mark.parametrize(
+    ("question", "distinctive"),
+    [
+        ("did anybody struggle with caching yesterday?", []),
+        ("what drawbacks stemmed from hastily ditching caching?", []),
+        ("why is caching on kubernetes?", ["kubernetes"]),
+        ("Why Is Caching Easier?", []),
+        ("did caching move to Sled?", ["sled"]),
+        ("was caching in v2?  or in cache_v3?", ["cache_v3"]),
+        ("the peril of stale prices in the basket", []),
+        ("stale prices in the basket of Magento", ["magento"]),
+    ],
+)
+def test_only_a_missing_subject_cuts_the_answer(ada, question, distinctive):
+    ada.node("decision", "Caching", description="No stale prices in a basket")
+    assert ada.ask_graph(question=question)["distinctive_unmatched_terms"] == distinctive
+
+
 def test_scope_retirement_and_detail_trim_the_answer(shop):
     assert ask(shop, "checkout caching", scope="goals") == ["Faster checkout"]
     reply = shop.ask_graph(question="evictions", include_retired=False)
