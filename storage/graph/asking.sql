@@ -17,12 +17,13 @@ WITH hit AS MATERIALIZED (
                     WHEN title_words && forms THEN 1
                     WHEN search_words && forms THEN 0.5 END::float8 AS relevance
         FROM (
-            SELECT * FROM live_nodes
-            WHERE holders IS NOT NULL AND search_words && (holders || forms)
+            SELECT * FROM live_nodes WHERE search_words && (holders || forms)
             UNION ALL
-            SELECT * FROM live_nodes WHERE holders IS NULL
+            SELECT * FROM live_nodes
+            WHERE holders IS NULL
+              AND CASE WHEN search_text LIKE pattern THEN NOT search_words && forms END
         ) AS candidate
-        WHERE (search_text LIKE pattern OR search_words && forms)
+        WHERE CASE WHEN search_text LIKE pattern THEN true ELSE search_words && forms END
           AND among(workspace_id, %(workspaces)s) IS TRUE
           AND (%(scope_type)s::text IS NULL OR node_type = %(scope_type)s)
           AND (%(scope_statuses)s::text[] IS NULL OR status = ANY(%(scope_statuses)s))

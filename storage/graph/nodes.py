@@ -15,6 +15,8 @@ from patchdiff_hub.storage.graph.rows import containing, rows
 
 SQL = load_queries(__file__)
 
+SOUGHT_WORDS = 50  # A text that more words hold is common, and the newest nodes soon fill a page.
+
 
 @dataclass(frozen=True, slots=True)
 class Node:
@@ -95,7 +97,8 @@ def query(connection: Connection, workspaces: Sequence[UUID], wanted: Filter) ->
     pattern = words = None
     if wanted.search:
         pattern = containing(wanted.search)
-        ((words,),) = connection.execute(SQL["words_holding"], [wanted.search])
+        holding = connection.execute(SQL["words_holding"], [wanted.search, SOUGHT_WORDS])
+        (words,) = holding.fetchone() or (None,)
     (found,) = rows(
         connection,
         SQL["query"],

@@ -60,7 +60,7 @@ WHERE shared_files <> '{}' OR shared_commit
 ORDER BY score DESC, inserted_at DESC LIMIT %(limit)s
 
 -- name: words_holding
-SELECT words_holding(%s)
+SELECT words FROM words_holding(%s) AS words WHERE cardinality(words) <= %s
 
 -- name: query
 -- `count` goes one past the limit, or for a file counts every match.
@@ -85,10 +85,13 @@ WITH found AS (
           AND (%(branch)s::text IS NULL OR branch = %(branch)s)
           AND NOT (%(exclude_retired)s AND is_retired(node_type, status))
           AND (%(file)s::text IS NULL OR (metadata ? 'files' AND file_match IS NOT NULL))
-          AND (%(words)s::text[] IS NULL OR search_words && %(words)s)
+          -- The subquery hides the words from the planner, which takes each rare one for common
+          -- and would scan. If it scans anyway, LIKE comes before the dearer overlap, and
+          -- `coalesce` makes it look common, so that the scan is newest first and stops early.
+          AND coalesce(search_text LIKE lower(%(pattern)s), true)
+          AND (%(words)s::text[] IS NULL OR search_words && (SELECT %(words)s::text[]))
           -- `search_text` also holds metadata, which the later tests rule out. ILIKE is slow.
           AND (%(pattern)s::text IS NULL OR CASE
-              WHEN search_text NOT LIKE lower(%(pattern)s) THEN false
               WHEN title LIKE %(pattern)s OR description LIKE %(pattern)s THEN true
               ELSE title ILIKE %(pattern)s OR description ILIKE %(pattern)s
           END)

@@ -94,7 +94,7 @@ FOR EACH STATEMENT EXECUTE FUNCTION learn_words();
 CREATE FUNCTION words_holding(part text) RETURNS text[] LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET enable_seqscan = off SET enable_indexscan = off AS $$
 DECLARE
-    most CONSTANT int := 200;
+    most CONSTANT int := 1000;
     piece text := (
         SELECT word FROM unnest(words_of(lower(part))) AS word ORDER BY length(word) DESC LIMIT 1
     );
