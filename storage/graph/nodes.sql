@@ -11,11 +11,13 @@ SELECT id, change_id, node_type, title, description, status, metadata,
 FROM decision_nodes WHERE id = %(id)s
 
 -- name: edges_from
-SELECT id, to_node_id AS "to", edge_type AS type, rationale
+SELECT id, to_node_id AS "to", edge_type AS type, rationale,
+       (SELECT left(title, 200) FROM decision_nodes WHERE id = to_node_id) AS title
 FROM live_edges WHERE from_node_id = %(id)s ORDER BY inserted_at, id LIMIT %(limit)s
 
 -- name: edges_to
-SELECT id, from_node_id AS "from", edge_type AS type, rationale
+SELECT id, from_node_id AS "from", edge_type AS type, rationale,
+       (SELECT left(title, 200) FROM decision_nodes WHERE id = from_node_id) AS title
 FROM live_edges WHERE to_node_id = %(id)s ORDER BY inserted_at, id LIMIT %(limit)s
 
 -- name: documents

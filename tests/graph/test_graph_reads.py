@@ -147,3 +147,13 @@ def test_the_report_finds_what_needs_tidying_and_changes_nothing(ada, sql):
     ]
     assert ada.consolidation_report(max_pairs=1)["duplicate_goals"]["truncated"]
     assert ada.get_graph()["nodes"] == before
+
+
+def test_a_shown_edge_has_the_title_of_its_other_end(ada):
+    middle = ada.node("decision", "Middle", ada.node("goal", "Above"))
+    ada.node("action", "x" * 300, middle)
+    shown = ada.show_node(node_id=middle)
+    assert [edge["title"] for edge in shown["edges_to"] + shown["edges_from"]] == [
+        "Above",
+        "x" * 200,
+    ]

@@ -25,7 +25,13 @@ def test_a_node_and_its_edge_are_added_together(ada):
     assert (added["created"], added["status"], added["parent_id"]) == (True, "completed", goal)
     assert shown["metadata"] == {"confidence": 0, "files": ["a.py"], "branch": "main"}
     assert shown["edges_to"] == [
-        {"id": added["edge_id"], "from": goal, "type": "enables", "rationale": "Measured"}
+        {
+            "id": added["edge_id"],
+            "from": goal,
+            "type": "enables",
+            "rationale": "Measured",
+            "title": "Cache prices",
+        }
     ]
     assert ada.show_node(node_id=goal)["metadata"] == {}
 
