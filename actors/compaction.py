@@ -8,10 +8,10 @@ import trio
 from trio.from_thread import check_cancelled
 
 from patchdiff_hub.actors.workspace import Workspace
-from patchdiff_hub.protocol.archives import Damaged
+from patchdiff_hub.protocol.history.archives import Damaged
 from patchdiff_hub.protocol.refusals import Refusal
-from patchdiff_hub.storage import collecting, compacting
 from patchdiff_hub.storage.database import Database
+from patchdiff_hub.storage.history import collecting, compacting
 
 ROUND_SECONDS = 60 * 60
 RETRY_SECONDS = 1  # After a failure. It doubles each time, up to a round.

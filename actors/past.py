@@ -9,16 +9,16 @@ import trio
 
 from patchdiff_hub.actors.branch.view import View
 from patchdiff_hub.actors.workspace import Workspace
-from patchdiff_hub.protocol.archives import Damaged
 from patchdiff_hub.protocol.edits.rewrites import Rewrite
 from patchdiff_hub.protocol.edits.workbench import not_found
+from patchdiff_hub.protocol.history.archives import Damaged
+from patchdiff_hub.protocol.history.tracing import Spot, trace
 from patchdiff_hub.protocol.refusals import Json, Refusal, busy, invalid
 from patchdiff_hub.protocol.text import count_lines
-from patchdiff_hub.protocol.tracing import Spot, trace
 from patchdiff_hub.storage import branches
-from patchdiff_hub.storage.archives import Filter
 from patchdiff_hub.storage.database import QUEUE_SECONDS, Connection
 from patchdiff_hub.storage.history import hot
+from patchdiff_hub.storage.history.archives import Filter
 from patchdiff_hub.storage.history.reader import CHANGES, Reader
 
 T = TypeVar("T")

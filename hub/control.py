@@ -1,7 +1,7 @@
 """Asking a hub on this machine for what no network client may: its roots, one more, or a stop.
 
 A request is one line of JSON on a Unix socket that only the hub's owner can reach. The other end
-is `hub.running`.
+is `hub.process.owner`.
 """
 
 import json

@@ -15,7 +15,7 @@ from patchdiff_hub.protocol.files import Change, File, Text, content_of
 from patchdiff_hub.protocol.limits import MIB
 from patchdiff_hub.protocol.patches import file_patch
 from patchdiff_hub.protocol.refusals import Refusal, invalid
-from patchdiff_hub.storage.archives import Filter
+from patchdiff_hub.storage.history.archives import Filter
 from patchdiff_hub.storage.history.reader import Reader
 
 PATCH_CHARS = 32 * MIB  # Of all of one agent's commits.

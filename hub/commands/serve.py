@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from patchdiff_hub.hub import deadline, options
+from patchdiff_hub.hub import options
 from patchdiff_hub.hub.home import (
     DEFAULT_PORT,
     PROFILES,
@@ -20,6 +20,7 @@ from patchdiff_hub.hub.home import (
     Home,
 )
 from patchdiff_hub.hub.options import setting
+from patchdiff_hub.hub.process import deadline
 from patchdiff_hub.protocol.refusals import SetupError
 from patchdiff_hub.storage.roots import check_root, find_root
 
@@ -93,7 +94,7 @@ def command(roots: tuple[Path, ...], home: Home, **given: Any) -> None:
         given["token"] = check_token(given["token"] or home.token())
         given["database_url"] = _open_database(stack, home, given["database_url"])
 
-        from patchdiff_hub.hub import running
+        from patchdiff_hub.hub.process import running
 
         running.run(home, served, restart, **given)
 
@@ -146,6 +147,7 @@ def _open_database(stack: ExitStack, home: Home, given_url: str | None) -> str:
 
 
 def _import_server() -> None:
-    from patchdiff_hub.hub import catalogue, running  # noqa: F401
+    from patchdiff_hub.hub import catalogue
+    from patchdiff_hub.hub.process import running  # noqa: F401
 
     catalogue.tools_of("full")

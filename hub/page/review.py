@@ -12,8 +12,8 @@ from patchdiff_hub.hub.page.listing import Lister
 from patchdiff_hub.protocol.drift import Drift
 from patchdiff_hub.protocol.files import File, content_of, sha_of
 from patchdiff_hub.protocol.refusals import Json, Refusal
-from patchdiff_hub.storage import lineage
 from patchdiff_hub.storage.branches import BranchKey
+from patchdiff_hub.storage.history import lineage
 
 COMMIT_FILES = 50
 

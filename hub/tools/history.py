@@ -10,7 +10,7 @@ from patchdiff_hub.hub.calls import Arguments, Call, tool
 from patchdiff_hub.protocol import limits
 from patchdiff_hub.protocol.arguments import About
 from patchdiff_hub.protocol.refusals import Json, invalid
-from patchdiff_hub.storage.archives import LAST_SEQ, Filter
+from patchdiff_hub.storage.history.archives import LAST_SEQ, Filter
 from patchdiff_hub.storage.history.reader import CHANGES
 
 ENTRIES_MAX = 1_000  # More would not fit in a reply.

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from patchdiff_hub.protocol.refusals import SetupError
-from patchdiff_hub.storage import archives, schema, workspaces
+from patchdiff_hub.storage import schema, workspaces
 from patchdiff_hub.storage.backups import tables
 from patchdiff_hub.storage.backups.format import Backup, Root, table_member
 from patchdiff_hub.storage.database import Connection
+from patchdiff_hub.storage.history import archives
 from patchdiff_hub.storage.tree import Tree
 from patchdiff_hub.storage.tree.renames import sync
 from patchdiff_hub.storage.tree.writing import adopt, make_directory, state_directory

@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from patchdiff_hub.protocol.refusals import SetupError
 from patchdiff_hub.protocol.text import timestamp
-from patchdiff_hub.storage import archives, schema, workspaces
+from patchdiff_hub.storage import schema, workspaces
 from patchdiff_hub.storage.backups import tables
 from patchdiff_hub.storage.backups.format import (
     CHUNK_BYTES,
@@ -22,6 +22,7 @@ from patchdiff_hub.storage.backups.format import (
     table_member,
 )
 from patchdiff_hub.storage.database import Connection
+from patchdiff_hub.storage.history import archives
 
 COMPRESSION = 1  # The hub may share this processor, and higher levels save little.
 

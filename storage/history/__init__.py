@@ -1,1 +1,4 @@
-"""The whole log of a workspace: the hot tables and the archives, read as one. It all blocks."""
+"""A workspace's log, in the hot tables and the archives: reading it and keeping it small.
+
+It all blocks.
+"""

@@ -6,14 +6,14 @@ from uuid import UUID
 
 from psycopg.rows import dict_row
 
-from patchdiff_hub.protocol.archives import Damaged
 from patchdiff_hub.protocol.files import Text
+from patchdiff_hub.protocol.history.archives import Damaged
 from patchdiff_hub.protocol.refusals import Json
 from patchdiff_hub.protocol.text import timestamp
 from patchdiff_hub.storage import texts
-from patchdiff_hub.storage.archives import Filter
 from patchdiff_hub.storage.branches import BranchKey
 from patchdiff_hub.storage.database import Connection, load_queries
+from patchdiff_hub.storage.history.archives import Filter
 
 SQL = load_queries(__file__)
 

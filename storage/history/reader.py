@@ -11,15 +11,14 @@ from pathlib import Path
 from uuid import UUID
 
 from patchdiff_hub.protocol import deltas
-from patchdiff_hub.protocol.archives import Damaged, Replay
 from patchdiff_hub.protocol.edits.rewrites import Rewrite, rewrites_of
 from patchdiff_hub.protocol.files import File, Text
+from patchdiff_hub.protocol.history.archives import Damaged, Replay
+from patchdiff_hub.protocol.history.tracing import Step
 from patchdiff_hub.protocol.refusals import Json
-from patchdiff_hub.protocol.tracing import Step
-from patchdiff_hub.storage import archives
-from patchdiff_hub.storage.archives import Archive, Filter
 from patchdiff_hub.storage.database import Connection
-from patchdiff_hub.storage.history import hot
+from patchdiff_hub.storage.history import archives, hot
+from patchdiff_hub.storage.history.archives import Archive, Filter
 
 WINDOW_ENTRIES = 10_000  # An archive reads only forwards, so going back holds this many at once.
 NEAR_TEXTS = 8  # Files whose last text is kept, to load the next one from.

@@ -5,13 +5,13 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from patchdiff_hub.protocol.archives import Damaged
+from patchdiff_hub.protocol.history.archives import Damaged
 from patchdiff_hub.protocol.refusals import Refusal
-from patchdiff_hub.storage import archives, ledger
-from patchdiff_hub.storage.archives import Filter
+from patchdiff_hub.storage import ledger
 from patchdiff_hub.storage.branches import BranchKey
 from patchdiff_hub.storage.database import Connection
-from patchdiff_hub.storage.history import hot
+from patchdiff_hub.storage.history import archives, hot
+from patchdiff_hub.storage.history.archives import Filter
 from patchdiff_hub.storage.ledger import Unsaved
 
 # Archived rows stay hot for an unsaved draft until this many later seqs are archived too.

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from patchdiff_hub.protocol.archives import Audit, Damaged
+from patchdiff_hub.protocol.history.archives import Audit, Damaged
 from patchdiff_hub.protocol.refusals import Json
 from patchdiff_hub.storage import branches
-from patchdiff_hub.storage.archives import Archive, Filter
 from patchdiff_hub.storage.database import load_queries
 from patchdiff_hub.storage.history import hot
+from patchdiff_hub.storage.history.archives import Archive, Filter
 from patchdiff_hub.storage.history.reader import Reader
 
 SQL = load_queries(__file__)

@@ -5,7 +5,8 @@ import os
 import pytest
 
 from patchdiff_hub.protocol.refusals import Refusal
-from patchdiff_hub.storage import collecting, texts
+from patchdiff_hub.storage import texts
+from patchdiff_hub.storage.history import collecting
 from support.edits import lines, op, replace
 
 CYCLES = int(os.environ.get("PATCHDIFF_TEST_CYCLES", "24"))

@@ -10,18 +10,17 @@ import pytest
 import trio
 
 from patchdiff_hub.actors import reverting
-from patchdiff_hub.protocol import archives as archive_format
 from patchdiff_hub.protocol import limits
+from patchdiff_hub.protocol.history import archives as archive_format
 from patchdiff_hub.protocol.refusals import Refusal
-from patchdiff_hub.storage import archives, compacting
-from patchdiff_hub.storage.history import hot, reader, unsaved
+from patchdiff_hub.storage.history import archives, compacting, hot, reader, unsaved
 from support.edits import op
 from support.hubs import wait_until
 
 MANUAL = Path(__file__).parents[2] / "docs/history.md"
 KILLED = """
 import os, pathlib, sys, uuid, psycopg
-from patchdiff_hub.storage import archives, compacting
+from patchdiff_hub.storage.history import archives, compacting
 from patchdiff_hub.storage.history import hot
 from patchdiff_hub.storage.tree import Tree
 

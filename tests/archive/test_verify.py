@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from patchdiff_hub.protocol import limits
-from patchdiff_hub.protocol.archives import Damaged
-from patchdiff_hub.storage import archives
+from patchdiff_hub.protocol.history.archives import Damaged
+from patchdiff_hub.storage.history import archives
 from patchdiff_hub.storage.tree import install
 from support.edits import agents, replace
 from support.hubs import wait_until

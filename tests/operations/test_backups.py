@@ -17,7 +17,7 @@ import pytest
 
 from patchdiff_hub.protocol.refusals import Refusal, SetupError
 from patchdiff_hub.storage import backups, schema, workspaces
-from patchdiff_hub.storage.archives import FOLDER
+from patchdiff_hub.storage.history.archives import FOLDER
 from support.edits import Agent, replace
 from support.hubs import PATCHDIFF, HubProcess, make_repo, run, wait_until
 from support.sync import Remote, document, edge, node, sha256

@@ -5,7 +5,7 @@ import logging
 
 import pytest
 
-from patchdiff_hub.hub import logs
+from patchdiff_hub.hub.process import logs
 
 
 def written(format, message, **extra):

@@ -12,7 +12,7 @@ from uuid import UUID
 
 import orjson
 
-from patchdiff_hub.protocol.archives import FORMAT, Damaged
+from patchdiff_hub.protocol.history.archives import FORMAT, Damaged
 from patchdiff_hub.protocol.refusals import Json
 from patchdiff_hub.storage.database import Connection, load_queries
 from patchdiff_hub.storage.tree import Tree

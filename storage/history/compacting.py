@@ -10,12 +10,12 @@ from itertools import takewhile
 from uuid import UUID
 
 from patchdiff_hub.protocol import limits
-from patchdiff_hub.protocol.archives import Audit, Damaged
+from patchdiff_hub.protocol.history.archives import Audit, Damaged
 from patchdiff_hub.protocol.refusals import Json
-from patchdiff_hub.storage import archives, branches
-from patchdiff_hub.storage.archives import Filter
+from patchdiff_hub.storage import branches
 from patchdiff_hub.storage.database import Connection, load_queries
-from patchdiff_hub.storage.history import hot, unsaved
+from patchdiff_hub.storage.history import archives, hot, unsaved
+from patchdiff_hub.storage.history.archives import Filter
 from patchdiff_hub.storage.tree import Tree
 
 SQL = load_queries(__file__)

@@ -1,0 +1,1 @@
+"""What `patchdiff serve` puts around a hub: signals, the log, and its owner's socket."""
