@@ -110,8 +110,7 @@ class HubClient:
         result = self.rpc("tools/call", name=tool, arguments=given)
         reply: Json = json.loads(result["content"][0]["text"])
         if result.get("isError"):
-            code, message = reply.pop("code", "refused"), reply.pop("message", "")
-            raise Refusal(code, message, **reply)
+            raise Refusal.from_json(reply)
         return reply
 
     def workspace_of_clone(self, directory_name: str) -> str | None:

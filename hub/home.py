@@ -130,6 +130,15 @@ class Home:
         return self.token_file.read_text(encoding="utf-8-sig").strip()
 
 
+def valid_token(token: str) -> str:
+    if len(token) < TOKEN_BYTES or not all("!" <= char <= "~" for char in token):
+        raise SetupError(
+            f"The token must be at least {TOKEN_BYTES} bytes of visible ASCII. Make one with "
+            "`openssl rand -hex 32`, or give none and the hub makes its own."
+        )
+    return token
+
+
 def try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
     try:
         fcntl.flock(descriptor, mode | fcntl.LOCK_NB)

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import click
@@ -40,15 +41,19 @@ def some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + more
 
 
+def local_time(timestamp: str, layout: str) -> str:
+    return datetime.fromisoformat(timestamp).astimezone().strftime(layout)
+
+
 def echo_paths(heading: str, paths: Sequence[str]) -> None:
     click.echo("\n  ".join([f"{heading} {count(len(paths), 'file')}:", *map(line, paths)]))
 
 
-def echo_json(value: Any, *, err: bool = False) -> None:
+def echo_json(value: Any) -> None:
     """Indented for a person, and on one line for a program."""
-    indent = 2 if (sys.stderr if err else sys.stdout).isatty() else None
+    indent = 2 if sys.stdout.isatty() else None
     text = json.dumps(value, ensure_ascii=False, indent=indent)
-    click.echo(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), err=err)
+    click.echo(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def note(text: str) -> None:

@@ -79,7 +79,7 @@ def json_response(body: Any, status: int = 200, headers: dict[str, str] | None =
     return Response(wire.encode(body), status, headers, "application/json")
 
 
-def refusal_response(refusal: Refusal, status: int | None = None) -> Response:
+def refusal_response(refusal: Refusal) -> Response:
     if refusal.code == "unauthorized":
         return json_response({"error": "unauthorized"}, 401, {"WWW-Authenticate": "Bearer"})
     headers = {}
@@ -88,4 +88,4 @@ def refusal_response(refusal: Refusal, status: int | None = None) -> Response:
     if refusal.code == "method_not_allowed":
         headers["Allow"] = ", ".join(refusal.details["allow"])
     body = {"error": refusal.message, "code": refusal.code, **refusal.details}
-    return json_response(body, status or STATUSES.get(refusal.code, 422), headers)
+    return json_response(body, STATUSES.get(refusal.code, 422), headers)

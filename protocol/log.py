@@ -56,14 +56,8 @@ class LedgerRow(NamedTuple):
     """One file's part in a logged entry. A hash is None where the file was absent."""
 
     seq: int
-    branch: str
-    kind: Kind
     agent: str
     intent: str | None
-    path: str
     before: bytes | None
     after: bytes | None
-    was_executable: bool | None
-    executable: bool | None
-    renamed_from: str | None
     hunks: list[Hunk]

@@ -14,6 +14,11 @@ class Refusal(Exception):
         self.message = message
         self.details = details
 
+    @staticmethod
+    def from_json(body: Json) -> "Refusal":
+        details = dict(body)
+        return Refusal(details.pop("code", "refused"), details.pop("message", ""), **details)
+
     def to_json(self) -> Json:
         return {"code": self.code, "message": self.message, **self.details}
 

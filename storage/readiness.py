@@ -2,12 +2,12 @@
 
 import psycopg
 
+from patchdiff_hub.storage import schema
 from patchdiff_hub.storage.database import Connection, load_queries
-from patchdiff_hub.storage.schema import MIGRATIONS
 
 SQL = load_queries(__file__)
 BLOCKED_SECONDS = 2  # The hub holds a lock for milliseconds.
-KNOWN = {path.stem for path in MIGRATIONS.glob("*.sql")}
+KNOWN = {path.stem for path in schema.known().values()}
 
 
 def obstacle(connection: Connection) -> str | None:

@@ -29,6 +29,10 @@ def find_root(start: Path) -> Path:
     return enclosing_repository(start) or start
 
 
+def default_root() -> Path:
+    return Path(os.environ.get("PATCHDIFF_WORKSPACE_ROOT") or find_root(Path.cwd()))
+
+
 def check_root(path: Path | str) -> Path:
     """The root with its symlinks resolved. Raises SetupError if the hub cannot serve it."""
     root = Path(os.path.realpath(os.path.expanduser(path)))

@@ -89,7 +89,7 @@ class Session:
             # Without the id that was added here, the agent's resend would be a new edit.
             body = json.loads(answer["result"]["content"][0]["text"])
             if body.get("outcome_unknown"):
-                return request.refuse(Refusal(body.pop("code"), body.pop("message"), **body))
+                return request.refuse(Refusal.from_json(body))
         return response.body.replace(b"\n", b" ")
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """`patchdiff log`."""
 
-from datetime import datetime
 from typing import Any
 
 import click
@@ -48,7 +47,7 @@ def describe(entry: Json) -> str:
     """One entry of `patchdiff_history`, on two lines."""
     if entry["seq"] is None:
         return f"{line(entry['agent'], 'cyan')}  {line(entry.get('intent') or '')}"
-    when = f"{datetime.fromisoformat(entry['at']).astimezone():%Y-%m-%d %H:%M:%S}"
+    when = output.local_time(entry["at"], "%Y-%m-%d %H:%M:%S")
     head = [line(f"#{entry['seq']}", "yellow"), line(when, dim=True), line(entry["agent"], "cyan")]
     if entry["outcome"] == "refused":
         head.append(line(f"refused: {entry.get('code')}", "red"))

@@ -2,7 +2,7 @@
 
 import click
 
-from patchdiff_hub.hub import options
+from patchdiff_hub.hub import databases, options
 from patchdiff_hub.hub.home import Home
 
 
@@ -16,14 +16,10 @@ def command(database_url: str | None, home: Home) -> None:
     an upgrade. It is safe to run again, and on several machines at once. Without --database-url it
     migrates the home's database.
     """
-    from patchdiff_hub.storage import postgres, schema
+    from patchdiff_hub.storage import schema
 
-    address = home.running()
-    if url := database_url or (address and address.database_url):
+    with databases.reach(home, database_url, create=True) as url:
         applied = schema.migrate(url)
-    else:
-        with home.lock(), postgres.embedded(home.path) as server:
-            applied = schema.migrate(server.url)
     for name in applied:
         click.echo(f"Applied {name}.")
     click.echo("The database is up to date.")

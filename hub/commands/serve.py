@@ -1,6 +1,5 @@
 """`patchdiff serve`. What is slow to import waits until PostgreSQL is already starting."""
 
-import os
 import signal
 import sys
 import threading
@@ -15,14 +14,13 @@ from patchdiff_hub.hub.home import (
     DEFAULT_PORT,
     PROFILES,
     RESPONSE_MODES,
-    TOKEN_BYTES,
     TOKEN_VARIABLES,
     Home,
+    valid_token,
 )
 from patchdiff_hub.hub.options import setting
 from patchdiff_hub.hub.process import deadline
-from patchdiff_hub.protocol.refusals import SetupError
-from patchdiff_hub.storage.roots import check_root, find_root
+from patchdiff_hub.storage.roots import check_root, default_root
 
 PEM_FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 
@@ -91,7 +89,7 @@ def command(roots: tuple[Path, ...], home: Home, **given: Any) -> None:
         stack.enter_context(home.lock())
         home.address_file.unlink(missing_ok=True)  # A killed hub's.
         restart = _variables(given)
-        given["token"] = check_token(given["token"] or home.token())
+        given["token"] = valid_token(given["token"] or home.token())
         given["database_url"] = _open_database(stack, home, given["database_url"])
 
         from patchdiff_hub.hub.process import running
@@ -105,19 +103,6 @@ def _leave(*_: object) -> None:
         signal.signal(stop, signal.SIG_IGN)
     deadline.start()
     sys.exit(0)
-
-
-def default_root() -> Path:
-    return Path(os.environ.get("PATCHDIFF_WORKSPACE_ROOT") or find_root(Path.cwd()))
-
-
-def check_token(token: str) -> str:
-    if len(token) < TOKEN_BYTES or not all("!" <= char <= "~" for char in token):
-        raise SetupError(
-            f"The token must be at least {TOKEN_BYTES} bytes of visible ASCII. Make one with "
-            "`openssl rand -hex 32`, or give none and the hub makes its own."
-        )
-    return token
 
 
 def _variables(given: dict[str, Any]) -> dict[str, str]:

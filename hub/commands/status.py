@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 
 import click
 
@@ -73,5 +72,5 @@ def _agents(drafts: list[Json], working: list[Json], branch: str | None) -> Iter
 
 def _claim(claim: Json) -> str:
     place = ": ".join(filter(None, (claim["path"], claim.get("symbol"))))
-    until = datetime.fromisoformat(claim["expires_at"]).astimezone()
-    return f"{line(claim['holder'], 'cyan')}  {line(place)}, until {until:%H:%M:%S}"
+    until = output.local_time(claim["expires_at"], "%H:%M:%S")
+    return f"{line(claim['holder'], 'cyan')}  {line(place)}, until {until}"

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterator
-from datetime import datetime
 
 import click
 
@@ -85,7 +84,7 @@ def _heading(entry: Json) -> str:
     agent = line(entry["agent"], "cyan")
     if entry["seq"] is None:
         return agent
-    when = f"{datetime.fromisoformat(entry['at']).astimezone():%Y-%m-%d %H:%M}"
+    when = output.local_time(entry["at"], "%Y-%m-%d %H:%M")
     branch = f"  on {line(entry['branch'])}" if entry.get("branch") else ""
     return f"{line('#' + str(entry['seq']), 'yellow')}  {line(when, dim=True)}  {agent}{branch}"
 

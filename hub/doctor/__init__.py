@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from patchdiff_hub.hub import control
-from patchdiff_hub.hub.commands.serve import default_root
 from patchdiff_hub.hub.doctor import database, disks, service
 from patchdiff_hub.hub.doctor.findings import Finding
 from patchdiff_hub.hub.home import Home
+from patchdiff_hub.storage.roots import default_root
 
 ORDER = ("database", "migrations", "root", "locking", "token", "port", "disk")
 

@@ -6,9 +6,8 @@ import socket
 from http.client import HTTPConnection
 
 from patchdiff_hub.hub.client import HubClient, Response
-from patchdiff_hub.hub.commands import serve
 from patchdiff_hub.hub.doctor.findings import Finding
-from patchdiff_hub.hub.home import TOKEN_VARIABLES, Address, Home
+from patchdiff_hub.hub.home import TOKEN_VARIABLES, Address, Home, valid_token
 from patchdiff_hub.protocol.refusals import Refusal, SetupError
 
 ANSWER_SECONDS = 8  # The hub itself waits up to five for its database.
@@ -61,7 +60,7 @@ def check_token(home: Home, token: str | None) -> Finding:
     if not (token or os.path.exists(home.token_file)):
         return Finding("token", "ok", "The first start will make one.")
     try:
-        serve.check_token(token or home.token())
+        valid_token(token or home.token())
     except (SetupError, OSError, UnicodeError) as error:
         if token:
             return Finding.of_error("token", error)

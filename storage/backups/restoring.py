@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from patchdiff_hub.protocol.refusals import SetupError
@@ -12,8 +12,6 @@ from patchdiff_hub.storage.backups.format import Backup, Root, table_member
 from patchdiff_hub.storage.database import Connection
 from patchdiff_hub.storage.history import archives
 from patchdiff_hub.storage.tree import Tree
-from patchdiff_hub.storage.tree.renames import sync
-from patchdiff_hub.storage.tree.writing import adopt, make_directory, state_directory
 
 
 class Restoration:
@@ -59,7 +57,7 @@ class Restoration:
             workspaces.relocate(connection, self._moves)
             # Last, and before the commit: a file that no row names is harmless, as is a second try.
             for root, member in self._missing:
-                _write_archive(root, Path(member).name, self._backup.chunks(member))
+                archives.put_back(Tree(root), Path(member).name, self._backup.chunks(member))
         return [table.name for table in manifest.tables if table.name not in ours]
 
     def _require_empty(self, connection: Connection) -> None:
@@ -103,20 +101,3 @@ class Restoration:
             stored.update(chunk)
         with file.open("rb") as present:
             return hashlib.file_digest(present, "sha256").digest() == stored.digest()
-
-
-def _write_archive(root: Path, name: str, chunks: Iterable[bytes]) -> None:
-    state, folder = state_directory(Tree(root)), root / archives.FOLDER
-    make_directory(folder, 0o700)
-    sync(state)
-    unfinished = folder / ".restoring.partial"
-    unfinished.unlink(missing_ok=True)
-    try:
-        with unfinished.open("xb") as file:
-            file.writelines(chunks)
-        adopt(unfinished)
-        sync(unfinished)
-        unfinished.rename(folder / name)
-    finally:
-        unfinished.unlink(missing_ok=True)
-    sync(folder)

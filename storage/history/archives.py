@@ -140,6 +140,22 @@ def add(
     return archive
 
 
+def put_back(tree: Tree, name: str, chunks: Iterable[bytes]) -> None:
+    """Write an archive's file from a backup. It appears whole or not at all."""
+    folder = _make_folder(tree)
+    unfinished = folder / ".restoring.partial"
+    unfinished.unlink(missing_ok=True)
+    try:
+        with unfinished.open("xb") as file:
+            file.writelines(chunks)
+        adopt(unfinished)
+        sync(unfinished)
+        unfinished.rename(folder / name)
+    finally:
+        unfinished.unlink(missing_ok=True)
+    sync(folder)
+
+
 def _record(
     connection: Connection, workspace: UUID, archive: Archive, paths: set[str], agents: set[str]
 ) -> None:

@@ -20,8 +20,7 @@ from support.hubs import wait_until
 MANUAL = Path(__file__).parents[2] / "docs/history.md"
 KILLED = """
 import os, pathlib, sys, uuid, psycopg
-from patchdiff_hub.storage.history import archives, compacting
-from patchdiff_hub.storage.history import hot
+from patchdiff_hub.storage.history import archives, compacting, hot
 from patchdiff_hub.storage.tree import Tree
 
 url, workspace, root, step = sys.argv[1:]
