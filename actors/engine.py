@@ -6,7 +6,8 @@ from pathlib import Path
 
 import trio
 
-from patchdiff_hub.actors import compaction, saving
+from patchdiff_hub.actors import saving
+from patchdiff_hub.actors.history import compaction
 from patchdiff_hub.actors.site import Site
 from patchdiff_hub.actors.supervisor import Supervisor
 from patchdiff_hub.actors.workspace import Workspace

@@ -6,9 +6,10 @@ from functools import partial
 
 import trio
 
-from patchdiff_hub.actors import drafts, past
+from patchdiff_hub.actors import drafts
 from patchdiff_hub.actors.branch.view import View
 from patchdiff_hub.actors.drafts import Drafted
+from patchdiff_hub.actors.history import past
 from patchdiff_hub.actors.workspace import Workspace
 from patchdiff_hub.protocol.edits.rewrites import Rewrite, rewrites_of
 from patchdiff_hub.protocol.files import Change, File, Text, content_of

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import trio
 
-from patchdiff_hub.actors import drafts, past
+from patchdiff_hub.actors import drafts
 from patchdiff_hub.actors.branch.view import View
+from patchdiff_hub.actors.history import past
 from patchdiff_hub.actors.workspace import Workspace
 from patchdiff_hub.hub.page.authorship import Authorship, trace
 from patchdiff_hub.hub.page.listing import Lister

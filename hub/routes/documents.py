@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from patchdiff_hub.hub.calls import Call
-from patchdiff_hub.hub.tools.graph_access import reach
+from patchdiff_hub.hub.tools.graph.access import reach
 from patchdiff_hub.hub.web import read_body, route
 from patchdiff_hub.protocol.refusals import Json, Refusal, invalid
 from patchdiff_hub.protocol.sync import limits

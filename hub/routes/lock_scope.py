@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from patchdiff_hub.hub import web
 from patchdiff_hub.hub.calls import Arguments, Call
-from patchdiff_hub.hub.tools import graph_access as access
+from patchdiff_hub.hub.tools.graph import access
 from patchdiff_hub.protocol import arguments
 from patchdiff_hub.protocol.graph.leases import LockScope
 from patchdiff_hub.protocol.refusals import Json

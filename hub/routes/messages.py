@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from patchdiff_hub.hub import web
 from patchdiff_hub.hub.calls import Call, Tool
-from patchdiff_hub.hub.tools.graph_access import require_pinned
-from patchdiff_hub.hub.tools.graph_messages import post_message, read_messages
+from patchdiff_hub.hub.tools.graph.access import require_pinned
+from patchdiff_hub.hub.tools.graph.messages import post_message, read_messages
 from patchdiff_hub.protocol.limits import MIB
 
 BODY_BYTES = MIB  # The longest message, with every character escaped, and room to spare.

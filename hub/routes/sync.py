@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from patchdiff_hub.hub.calls import Call
 from patchdiff_hub.hub.routes import import_checker
-from patchdiff_hub.hub.tools.graph_access import reach, require_pinned
+from patchdiff_hub.hub.tools.graph.access import reach, require_pinned
 from patchdiff_hub.hub.web import read_body, route
 from patchdiff_hub.protocol.graph.validation import check_change_id, check_text
 from patchdiff_hub.protocol.refusals import Json, Refusal, busy, invalid

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from starlette.requests import Request
 
-from patchdiff_hub.actors import past
+from patchdiff_hub.actors.history import past
 from patchdiff_hub.hub.calls import Arguments, Call
 from patchdiff_hub.hub.web import route
 from patchdiff_hub.protocol import arguments

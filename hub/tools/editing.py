@@ -6,8 +6,9 @@ from typing import Annotated
 
 import orjson
 
-from patchdiff_hub.actors import claiming, merging, reverting
+from patchdiff_hub.actors import claiming, merging
 from patchdiff_hub.actors.editing import edit_attempt
+from patchdiff_hub.actors.history import reverting
 from patchdiff_hub.hub.calls import Arguments, Call, tool
 from patchdiff_hub.hub.committing import Intent, author_of, reply_to
 from patchdiff_hub.protocol import limits

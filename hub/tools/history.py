@@ -5,7 +5,7 @@ from typing import Annotated
 
 import orjson
 
-from patchdiff_hub.actors import past
+from patchdiff_hub.actors.history import past
 from patchdiff_hub.hub.calls import Arguments, Call, tool
 from patchdiff_hub.protocol import limits
 from patchdiff_hub.protocol.arguments import About

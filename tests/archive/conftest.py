@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 import psycopg
 import pytest
 
-from patchdiff_hub.actors import compaction, past
+from patchdiff_hub.actors.history import compaction, past
 from patchdiff_hub.hub.calls import Call
 from patchdiff_hub.hub.catalogue import tools_of
 from patchdiff_hub.hub.service import Settings, open_hub

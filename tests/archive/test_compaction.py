@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import trio
 
-from patchdiff_hub.actors import reverting
+from patchdiff_hub.actors.history import reverting
 from patchdiff_hub.protocol import limits
 from patchdiff_hub.protocol.history import archives as archive_format
 from patchdiff_hub.protocol.refusals import Refusal

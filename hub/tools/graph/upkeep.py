@@ -6,7 +6,7 @@ from typing import Annotated
 from uuid import UUID
 
 from patchdiff_hub.hub.calls import Arguments, Call, tool
-from patchdiff_hub.hub.tools import graph_access as access
+from patchdiff_hub.hub.tools.graph import access
 from patchdiff_hub.protocol.arguments import About
 from patchdiff_hub.protocol.callers import Caller
 from patchdiff_hub.protocol.graph import limits

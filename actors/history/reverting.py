@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from patchdiff_hub.actors import past
 from patchdiff_hub.actors.commits import Attempt, Committed
 from patchdiff_hub.actors.editing import gather_rewrites
+from patchdiff_hub.actors.history import past
 from patchdiff_hub.actors.workspace import Workspace
 from patchdiff_hub.protocol.edits.failures import Refused
 from patchdiff_hub.protocol.edits.rewrites import Rewrite, RewriteRequest, inverse, plan_rewrites

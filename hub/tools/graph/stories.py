@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from uuid import UUID
 
 from patchdiff_hub.hub.calls import Arguments, Call, tool
-from patchdiff_hub.hub.tools import graph_access as access
+from patchdiff_hub.hub.tools.graph import access
 from patchdiff_hub.protocol.arguments import About
 from patchdiff_hub.protocol.graph.plan import NewNode, Plan
 from patchdiff_hub.protocol.graph.validation import check_title, is_uuid

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from patchdiff_hub.hub.calls import Arguments, Call, tool
-from patchdiff_hub.hub.tools import graph_access as access
-from patchdiff_hub.hub.tools.graph_writes import OneNode
+from patchdiff_hub.hub.tools.graph import access
+from patchdiff_hub.hub.tools.graph.writes import OneNode
 from patchdiff_hub.protocol.arguments import About
 from patchdiff_hub.protocol.graph import limits, questions
 from patchdiff_hub.protocol.graph.validation import check_title

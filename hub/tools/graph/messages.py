@@ -5,7 +5,7 @@ from functools import partial
 from typing import Annotated
 
 from patchdiff_hub.hub.calls import Arguments, Call, tool
-from patchdiff_hub.hub.tools import graph_access as access
+from patchdiff_hub.hub.tools.graph import access
 from patchdiff_hub.protocol.arguments import About
 from patchdiff_hub.protocol.graph import limits
 from patchdiff_hub.protocol.graph.validation import check_title

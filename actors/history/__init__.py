@@ -1,0 +1,1 @@
+"""Work on a workspace's log: reading it, reverting from it, and archiving it."""
