@@ -9,14 +9,14 @@ import sqlite3
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import trio
 
 from patchdiff_hub.actors import drafts
 from patchdiff_hub.actors.commits import Attempt, Committed
 from patchdiff_hub.actors.editing import gather_rewrites
-from patchdiff_hub.actors.supervisor import Letter
+from patchdiff_hub.actors.supervisor import InTurn
 from patchdiff_hub.actors.workspace import Workspace
 from patchdiff_hub.protocol.captures import plan_capture
 from patchdiff_hub.protocol.log import Author
@@ -132,7 +132,7 @@ class _Session:
 
     async def in_turn(self, work: Callable[[], Awaitable[T]]) -> T:
         check_id(self.id)
-        return cast(T, await self.workspace.supervisor.ask(("checkout", self.id), _Actor, work))
+        return cast(T, await self.workspace.supervisor.ask(("checkout", self.id), InTurn, work))
 
     async def add(self, use: Use) -> None:
         site = self.workspace.site
@@ -161,7 +161,7 @@ class _Session:
             try:
                 return await self.commit(begun)
             except Refusal as refusal:
-                if _may_pass(refusal):
+                if refusal.is_transient:
                     raise
         return None
 
@@ -177,7 +177,7 @@ class _Session:
         try:
             committed = await attempt.commit(self.workspace, self.branch)
         except Refusal as refusal:
-            if not _may_pass(refusal):
+            if not refusal.is_transient:
                 failed = [rewrites[each["index"]] for each in refusal.details.get("failures", ())]
                 paths = [path for each in failed for path in (each.path, each.renamed_from) if path]
                 await self.on_disk(lambda checkout: capture.refused(checkout, paths))
@@ -216,19 +216,6 @@ class _Session:
                 f"The hub cannot work in {self.shelf.path / self.id}: {printable(str(error))}. "
                 "No work there is lost. Mend that, and resend the same call.",
             ) from error
-
-
-class _Actor:
-    async def receive(self, letters: list[Letter[Callable[[], Awaitable[Any]]]]) -> None:
-        for letter in letters:
-            try:
-                letter.answer(await letter.message())
-            except Refusal as refusal:
-                letter.answer(refusal)
-
-
-def _may_pass(refusal: Refusal) -> bool:
-    return refusal.code in ("busy", "unavailable")
 
 
 def _blob_of(drafted: drafts.Drafted) -> Blob | None:

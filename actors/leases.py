@@ -57,7 +57,7 @@ class LeaseActor:
                 lease, ends = held.lease, trio.current_time() + held.lease.seconds_left
                 letter.answer(lease.refusal(self.workspace, self.branch))
             except Refusal as refusal:
-                if refusal.code in ("busy", "unavailable"):
+                if refusal.is_transient:
                     raise  # The rest would each wait as long, for the same answer.
                 letter.answer(refusal)
             except Exception:  # There is no state to lose, and the others need not fail with it.

@@ -6,7 +6,7 @@ Every message gets exactly one answer. An actor that crashes fails the batch tha
 
 import logging
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -40,6 +40,17 @@ class Letter(Generic[M]):
 class Actor(Protocol[M]):
     async def receive(self, letters: list[Letter[M]]) -> None:
         """Answer every letter. A `Refusal` that escapes answers those that are left."""
+
+
+class InTurn:
+    """An actor whose messages are functions, which it awaits one after another."""
+
+    async def receive(self, letters: list[Letter[Callable[[], Awaitable[Any]]]]) -> None:
+        for letter in letters:
+            try:
+                letter.answer(await letter.message())
+            except Refusal as refusal:
+                letter.answer(refusal)
 
 
 @dataclass

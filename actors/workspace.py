@@ -1,26 +1,24 @@
 """A workspace that has files: the way to its branch actors, and its own actor.
 
 The workspace actor runs, one at a time, the work that spans branches or writes under the root:
-saves, merges between branches, and compaction. It holds a lock in PostgreSQL meanwhile, so that
-only one hub does so.
+saves, and merges between branches. It holds a lock in PostgreSQL meanwhile, so that only one hub
+does so.
 """
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import trio
 
 from patchdiff_hub.actors.branch.actor import BranchActor, Job
 from patchdiff_hub.actors.branch.view import View
 from patchdiff_hub.actors.site import Site
-from patchdiff_hub.actors.supervisor import Letter, Supervisor
-from patchdiff_hub.protocol.refusals import Refusal
+from patchdiff_hub.actors.supervisor import InTurn, Supervisor
 from patchdiff_hub.storage import workspaces
 from patchdiff_hub.storage.database import Database, Session
 
 T = TypeVar("T")
-Exclusive = Callable[[Session], Awaitable[Any]]
 
 
 @dataclass(frozen=True)
@@ -44,27 +42,15 @@ class Workspace:
 
     async def exclusively(self, work: Callable[[Session], Awaitable[T]]) -> T:
         """Run `work` under the workspace's lock. Once begun, it ends even if you are cancelled."""
-        key = ("workspace", self.site.name)
-        return cast(T, await self.supervisor.ask(key, lambda: _WorkspaceActor(self), work))
 
+        async def locked() -> T:
+            async with self.database.session() as session:
+                await session.run(workspaces.lock, self.site.id)
+                try:
+                    return await work(session)
+                finally:
+                    with trio.CancelScope(shield=True):
+                        await session.run(workspaces.unlock, self.site.id)
 
-class _WorkspaceActor:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-
-    async def receive(self, letters: list[Letter[Exclusive]]) -> None:
-        for letter in letters:
-            try:
-                letter.answer(await self._run(letter.message))
-            except Refusal as refusal:
-                letter.answer(refusal)
-
-    async def _run(self, work: Exclusive) -> Any:
-        workspace = self._workspace.site.id
-        async with self._workspace.database.session() as session:
-            await session.run(workspaces.lock, workspace)
-            try:
-                return await work(session)
-            finally:
-                with trio.CancelScope(shield=True):
-                    await session.run(workspaces.unlock, workspace)
+        job: Callable[[], Awaitable[T]] = locked
+        return cast(T, await self.supervisor.ask(("workspace", self.site.name), InTurn, job))

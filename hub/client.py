@@ -122,7 +122,7 @@ class HubClient:
             try:
                 self.call("patchdiff_status", workspace=candidate, branch=None)
             except Refusal as refusal:
-                if refusal.code in ("unavailable", "busy"):
+                if refusal.is_transient:
                     raise
             else:
                 return candidate

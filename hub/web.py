@@ -83,7 +83,7 @@ def refusal_response(refusal: Refusal) -> Response:
     if refusal.code == "unauthorized":
         return json_response({"error": "unauthorized"}, 401, {"WWW-Authenticate": "Bearer"})
     headers = {}
-    if refusal.code in ("busy", "unavailable"):
+    if refusal.is_transient:
         headers["Retry-After"] = str(math.ceil(refusal.details.get("retry_after", 1)))
     if refusal.code == "method_not_allowed":
         headers["Allow"] = ", ".join(refusal.details["allow"])

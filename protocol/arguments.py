@@ -85,8 +85,8 @@ def check_storable(value: Any, where: str, depth: int = 0) -> None:
             check_storable(item, where, depth + 1)
 
 
-def nearest(name: str, names: Collection[str], count: int = 1) -> list[str]:
-    return [match for match, _, _ in process.extract(name[:200], list(names), limit=count)]
+def nearest(name: str, names: Collection[str]) -> list[str]:
+    return [match for match, _, _ in process.extract(name[:200], list(names), limit=1)]
 
 
 @cache

@@ -14,6 +14,11 @@ class Refusal(Exception):
         self.message = message
         self.details = details
 
+    @property
+    def is_transient(self) -> bool:
+        """Whether the same request may succeed later."""
+        return self.code in ("busy", "unavailable")
+
     @staticmethod
     def from_json(body: Json) -> "Refusal":
         details = dict(body)

@@ -88,7 +88,7 @@ async def _saver(workspace: Workspace, session: Session) -> AsyncIterator["_Save
         try:
             yield _Saver(workspace, session)
         except Exception as error:
-            if not isinstance(error, Refusal) or error.code in ("busy", "unavailable"):
+            if not isinstance(error, Refusal) or error.is_transient:
                 workspace.site.save_in_doubt.ring()
             raise
 
@@ -192,7 +192,7 @@ class _Saver:
                 await self.save(SaveRequest(journal.branch, journal.author, paths, journal.eol))
             except Refusal as refusal:
                 log.warning("The interrupted save was undone. %s", refusal.message)
-                if refusal.code in ("busy", "unavailable"):
+                if refusal.is_transient:
                     raise
 
     async def _close(self, journal: Journal) -> None:

@@ -53,7 +53,7 @@ def command(
     reply = json.loads(result["content"][0]["text"])
     output.echo_json(reply)
     if result.get("isError"):
-        refusal = Refusal(reply.get("code", "refused"), reply.get("message", "It was refused."))
+        refusal = Refusal.from_json({"message": "It was refused."} | reply)
         raise click.ClickException(output.refused(refusal))
 
 

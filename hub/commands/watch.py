@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-from datetime import datetime
 
 import click
 
@@ -61,7 +60,7 @@ def command(target: options.Target, since: int | None, as_json: bool) -> None:
 def describe(frame: Json) -> str:
     if frame.get("gap"):
         return output.line(f"gap: {frame['reason']}", "red")
-    time = datetime.fromisoformat(frame["at"]).astimezone().strftime("%H:%M:%S")
+    time = output.local_time(frame["at"], "%H:%M:%S")
     seq = frame.get("seq") or f"{frame['workspace']} {frame['workspace_seq']}"
     verb = VERBS.get(frame["table"], {}).get(frame["op"], frame["op"].lower())
     parts = [
@@ -88,10 +87,7 @@ def _subject(frame: Json) -> str:
             return f"{source} {frame['edge_type']} {target}"
         case "agent_messages":
             return str(frame["subject"])
-    paths = frame.get("paths") or []
-    named = ", ".join(paths[:PATHS_SHOWN])
-    if len(paths) > PATHS_SHOWN:
-        named += f" and {len(paths) - PATHS_SHOWN:,} more"
+    named = output.some(frame.get("paths") or [], PATHS_SHOWN)
     return ": ".join(filter(None, [named, frame.get("intent")])) + _aside(frame.get("code"))
 
 

@@ -141,7 +141,8 @@ def _rejected(refusal: Refusal) -> Json:
     said = failure(refusal, "rejected")
     if said["status"] != "rejected":
         return said
-    found = {key: said.pop(key) for key in ("exact_candidates", "near_misses") if key in said}
+    hints = ("exact_candidates", "near_misses")
+    found: Json = {key: said.pop(key) for key in hints if key in said}
     group = {key: said.pop(key) for key in ("group_index", "observation_id") if key in said}
     reason = said["failure_reason"]
     diagnostic: Json = {

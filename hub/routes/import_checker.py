@@ -27,7 +27,7 @@ def unpack(output: bytes) -> Staged:
     outcome = pickle.loads(output)
     if isinstance(outcome, Staged):
         return outcome
-    raise Refusal(outcome.pop("code"), outcome.pop("message"), **outcome)
+    raise Refusal.from_json(outcome)
 
 
 def main() -> None:

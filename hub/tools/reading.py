@@ -178,9 +178,8 @@ async def patchdiff_read(call: Call, given: Read) -> Json:
     else:
         items, shown = _show(given, found)
     if not shown:
-        first = dict(items[0])
         more = {"files": items} if len(items) > 1 else {}
-        raise Refusal(first.pop("code"), first.pop("message"), **first, **more)
+        raise Refusal.from_json(items[0] | more)
     for path, commits in {each.path: each.commits for each in found if each.path in shown}.items():
         key = FileKey(workspace.site.name, branch, path)
         workspace.site.notices.saw(call.caller.name, key, commits, shown[path])

@@ -1,4 +1,4 @@
-"""The event stream, for an agent that has only MCP."""
+"""`patchdiff_wait`: events by long poll, since a model cannot hold a WebSocket."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -112,7 +112,7 @@ class Editor(Caller):
                 self.links.rotate()
                 self._history.accepted(request, await send())
         except Refusal as refusal:
-            if refusal.code in ("unavailable", "busy"):
+            if refusal.is_transient:
                 request.denied = refusal.code
             else:
                 self._history.refused(request, refusal)
