@@ -120,6 +120,8 @@ def _run(
     """The command's exit status, or the negative of the signal that ended it."""
     start = redirection.start(Path.cwd())
     start.mkdir(parents=True, exist_ok=True)  # It may be empty, or ignored.
+    early: list[int] = []  # The command may be running before `Popen` returns.
+    before = {each: signal.signal(each, lambda n, _: early.append(n)) for each in PASSED_ON}
     try:
         process = subprocess.Popen(
             [redirection.argument(word) for word in words],
@@ -136,7 +138,10 @@ def _run(
         if number not in FROM_TERMINAL or not _in_foreground():
             process.send_signal(number)
 
-    before = {number: signal.signal(number, pass_on) for number in PASSED_ON}
+    for number in PASSED_ON:
+        signal.signal(number, pass_on)
+    for number in early:
+        process.send_signal(number)
     slot.lend(process.pid)
     status = process.wait()
     for number, handler in before.items():

@@ -1,5 +1,6 @@
 """The life of a hub's process, from a ready database to the signal that ends it."""
 
+import gc
 import logging
 import os
 import signal
@@ -56,6 +57,9 @@ async def _serve(
             trio.open_nursery() as nursery,
         ):
             url = await nursery.start(partial(server.serve, hub, stop=stop, **listening))
+            # Calls make many short-lived objects and few cycles, and the modules never die.
+            gc.freeze()
+            gc.set_threshold(20_000)
             address = Address(
                 url=_reachable(url),
                 token=settings.token,

@@ -53,8 +53,7 @@ def windows(before: str, after: str, change: Change) -> Iterator[Window]:
     first = before.rfind("\n", 0, change.start) + 1
     tried = set()
     for pattern in (_ANCHOR, _TOP_ANCHOR):
-        found = pattern.match(before, 0, first)
-        anchor = found.end() if found else 0
+        anchor = _anchor(pattern, before, first)
         if first - anchor > COMPILE_CHARS:
             return
         alone = _statement(anchor, first, before, after, change) if pattern is _ANCHOR else []
@@ -67,6 +66,14 @@ def windows(before: str, after: str, change: Change) -> Iterator[Window]:
                 if outside and outside.end() < anchor:
                     break
             yield window
+
+
+def _anchor(pattern: re.Pattern[str], text: str, below: int) -> int:
+    """The start of the nearest definition above. Plain searches spare most of the backtracking."""
+    end = text.rfind("def ", 0, below)
+    end = max(end, text.rfind("class ", max(end, 0), below))
+    found = pattern.match(text, 0, text.find("\n", end) + 1) if end >= 0 else None
+    return found.end() if found else 0
 
 
 def _statement(anchor: int, first: int, before: str, after: str, change: Change) -> list[Window]:

@@ -97,7 +97,7 @@ def test_bad_lines_are_answered_and_the_bridge_goes_on(bridge):
         (b'{"jsonrpc":"2.0","id":7,"method":"ping","params":{"a":"\xff"}}', 7, -32700),
         (b"[" * 100_000, None, -32700),
         (b"[]", None, -32600),
-        (b'{"jsonrpc":"2.0","id":8,"method":"ping","params":{"a":"\\ud800"}}', 8, -32700),
+        (b'{"jsonrpc":"2.0","id":8,"method":"prompts/list","params":{"a":"\\ud800"}}', 8, -32700),
         (b'{"jsonrpc":"2.0","id":9,"method":"no\\r\\nsuch"}', 9, -32601),
         (b'{"method":"ping","params":{"a":"%s"},"jsonrpc":"2.0","id":10}' % huge, 10, -32600),
     ]:

@@ -150,7 +150,8 @@ def test_a_save_that_loses_the_database_is_finished_without_a_restart(shop, ann)
             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
             " WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
         )
-    assert refusal("unavailable", saving.result)["outcome_unknown"]
+    # The pool may replace its connections before the save needs one.
+    assert saving.exception() is None or saving.exception().details["outcome_unknown"]
     wait_until(lambda: not list(shop.path.glob(".patchdiff-save-*")))
     assert (on_disk(shop), ann.drafts()) == (NEW, {})
 
