@@ -105,7 +105,7 @@ class Attempt(Generic[R]):
                 raise decision
             return await self._accept(view, decision)
         except Refusal as refusal:
-            if refusal.code in ("busy", "unavailable"):
+            if refusal.is_transient:
                 raise
             return self._refuse(batch, refusal)
 

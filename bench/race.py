@@ -1,4 +1,4 @@
-"""The same one-line edits through the hub and through what a user would pick instead.
+"""One set of small edits, made through the hub and through each of its alternatives.
 
 The contenders take turns, round by round, so that all meet the same noise. Each round has fresh
 copies of the files and edits no line twice, so an edit is either in the final text or lost.

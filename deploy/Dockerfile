@@ -1,11 +1,11 @@
 # From the top of the repository:
 #   docker build -f deploy/Dockerfile --build-arg UID=$(id -u) --build-arg GID=$(id -g) -t patchdiff-hub .
-FROM docker.io/library/python:3.13-slim AS build
+FROM python:3.13-slim AS build
 COPY . /source
 RUN python -m venv /opt/patchdiff \
     && /opt/patchdiff/bin/pip install --no-cache-dir /source
 
-FROM docker.io/library/python:3.13-slim
+FROM python:3.13-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends git \
     && rm -rf /var/lib/apt/lists/*

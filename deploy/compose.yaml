@@ -24,7 +24,7 @@ x-database: &database
 services:
   # It has no network. Only what mounts its socket can connect, so it needs no password or TLS.
   db:
-    image: docker.io/library/postgres:18
+    image: postgres:18
     network_mode: none
     environment:
       POSTGRES_USER: patchdiff

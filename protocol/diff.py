@@ -1,6 +1,6 @@
 """Which lines differ between two texts.
 
-A minimal diff aligns on blank lines and braces, which says little about what an author did. So
+The shortest diff tends to pair up lines that carry no meaning, such as `}`, and hides the edit. So
 lines that occur once in each text are matched first (patience diff), and only the gaps between
 them are aligned by edit distance. Where that would cost too much, a gap is one hunk: coarser,
 never wrong.

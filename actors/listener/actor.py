@@ -1,7 +1,7 @@
 """Listen, number the graph's events, and tell subscribers how far each workspace has come.
 
-A notification is only a wake-up. What is sent always comes from the `events` table, which is also
-consulted after every reconnection and on a slow timer, so a lost notification costs only delay.
+What is sent always comes from the `events` table, never from a NOTIFY. The table is also read after
+every reconnection and every half minute, so an event whose NOTIFY went missing is merely late.
 """
 
 import logging
@@ -24,10 +24,10 @@ from patchdiff_hub.storage.events import Head
 SUBSCRIBERS_MAX = 4_096
 SURVEY_SECONDS = 30
 RETRY_SECONDS = 0.25
-# Under load, events gather between rounds. Waking a subscriber costs about a fifth of this, so
+# Under load, events gather between rounds. Waking a subscriber costs about two fifths of this, so
 # fan-out takes a fixed share of the hub however many there are. A lone event never waits.
-ROUND_SECONDS_PER_SUBSCRIBER = 0.001
-ROUND_SECONDS_MIN = 0.01
+ROUND_SECONDS_PER_SUBSCRIBER = 0.0005
+ROUND_SECONDS_MIN = 0.004
 PAGES_PER_ROUND = 4  # A feed holds no more, and other workspaces are waiting.
 CONNECTIONS_PER_CHORE = 2  # Replays and numbering must leave the pool to edits.
 

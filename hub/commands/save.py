@@ -17,7 +17,7 @@ from patchdiff_hub.protocol.refusals import Json, Refusal
 @click.option("--commit", is_flag=True, help="Also commit the saved files, and no others, in git.")
 @click.option("-m", "--message", help="That commit's subject. By default, drawn from the intents.")
 @click.option("--onto", metavar="GIT_BRANCH", help="Save although git has moved to this branch.")
-@click.option("--eol", type=click.Choice(["lf"]), help="Write LF, whatever each file had.")
+@click.option("--eol", type=click.Choice(["lf", "crlf"]), help="Whatever each file had.")
 @options.agent
 @options.target
 @options.as_json

@@ -124,7 +124,7 @@ class App:
             if refusal is None:
                 await socket.close(NORMAL)
                 return
-            code = GOING_AWAY if refusal.code in ("busy", "unavailable") else POLICY_VIOLATION
+            code = GOING_AWAY if refusal.is_transient else POLICY_VIOLATION
             reason = refusal.message.encode()[:CLOSE_REASON_BYTES].decode(errors="ignore")
             await socket.close(code, reason)
 
