@@ -3,7 +3,7 @@
 import os
 import subprocess
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -27,14 +27,14 @@ def require_repository(root: Path | None) -> Path:
     return root
 
 
-def message(intents: Iterable[Json], paths: Sequence[str], subject: str | None) -> str:
+def message(saved: Json, subject: str | None) -> str:
     """The first intent as the subject, and each one with its agents in the body."""
     agents: dict[str, dict[str, None]] = {}
-    for each in intents:
+    for each in saved.get("intents", ()):
         if intent := _one_line(each.get("intent") or ""):
             agents.setdefault(intent, {})[_one_line(each["agent"])] = None
     if not subject:
-        first = next(iter(agents), _one_line(f"Update {output.some(paths, 2)}"))
+        first = next(iter(agents), _one_line(f"Update {output.some(saved['saved'], 2)}"))
         more = ", and more" if len(agents) > 1 else ""
         room = LINE_CHARS - len(more)
         subject = (first if len(first) <= room else first[: room - 3].rstrip() + "...") + more
@@ -42,6 +42,8 @@ def message(intents: Iterable[Json], paths: Sequence[str], subject: str | None) 
         textwrap.fill(f"- {intent} ({', '.join(names)})", LINE_CHARS, subsequent_indent="  ")
         for intent, names in agents.items()
     ]
+    if "more_intents" in saved:
+        body.append(f"- And {saved['more_intents']} more, which `patchdiff log` shows")
     return "\n".join([subject, "", *body]).strip() + "\n"
 
 

@@ -59,7 +59,7 @@ def command(
         _report(verb, reply[key])
     try:
         if root and reply["saved"]:
-            text = git_commit.message(reply.get("intents", []), reply["saved"], message)
+            text = git_commit.message(reply, message)
             reply["commit"] = git_commit.commit(root, reply["saved"], text)
             if not as_json:
                 click.echo(_committed(reply["commit"], text))

@@ -111,7 +111,8 @@ async def patchdiff_save(call: Call, given: Save) -> Json:
         intents = [{"agent": agent, "intent": intent} for agent, intent in reasons]
         entry = saved.entry
         reply = {"saved": entry.paths, "cycle": entry.cycle, "seq": entry.seq}
-        return reply | {"intents": intents[:INTENTS_LISTED]}
+        more = {"more_intents": len(intents) - INTENTS_LISTED} if intents[INTENTS_LISTED:] else {}
+        return reply | {"intents": intents[:INTENTS_LISTED], **more}
     seq, cycle = await workspace.database.run(branches.position, workspace.site.id)
     return reply | {"cycle": cycle - 1, "seq": seq}
 

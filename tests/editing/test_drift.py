@@ -2,6 +2,7 @@
 
 import pytest
 
+from patchdiff_hub.hub import git_commit
 from support.edits import agents, op, refusal, replace
 
 
@@ -148,3 +149,11 @@ def test_a_save_can_check_choose_and_normalise(repo):
     assert saved == {"saved": ["d/a.txt"], "cycle": 1, "seq": 2, "intents": intents}
     assert (shop.read("d/a.txt"), shop.read("b.txt"), [*ann.drafts()]) == ("A\n", "b\n", ["b.txt"])
     assert ann("status")["cycle"] == 2
+
+
+def test_a_save_counts_the_intents_that_it_leaves_out(ann):
+    for number in range(32):
+        ann.edit(replace("g.txt", "\n", "!\n"), intent=f"Stress {number}")
+    saved = ann("save")
+    assert (len(saved["intents"]), saved["more_intents"]) == (30, 2)
+    assert git_commit.message(saved, None).endswith("- And 2 more, which `patchdiff log` shows\n")
