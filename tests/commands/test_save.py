@@ -98,8 +98,8 @@ def test_commit_outside_git_is_refused_before_the_save(hub, tmp_path):
 
 
 def test_a_subject_is_short_and_needs_no_intent():
-    assert git_commit.message([], ["a", "b", "c"], None) == "Update a, b and 1 more\n"
+    assert git_commit.message({"saved": ["a", "b", "c"]}, None) == "Update a, b and 1 more\n"
     long = [{"agent": "ann", "intent": "word " * 40}, {"agent": "bob", "intent": "\x1b[2J"}]
-    text = git_commit.message(long, ["a"], None)
+    text = git_commit.message({"saved": ["a"], "intents": long}, None)
     assert max(map(len, text.splitlines())) <= 72
     assert "\x1b" not in text
