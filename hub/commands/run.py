@@ -140,8 +140,8 @@ def _run(
 
     for number in PASSED_ON:
         signal.signal(number, pass_on)
-    for number in early:
-        process.send_signal(number)
+    for received in early:
+        process.send_signal(received)
     slot.lend(process.pid)
     status = process.wait()
     for number, handler in before.items():
