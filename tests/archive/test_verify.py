@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 from contextlib import suppress
 from hashlib import sha256
 
@@ -134,7 +135,10 @@ SOUND = b'{"seq":1,"format":1}\n{"seq":2}\n'
 
 
 @settings(
-    derandomize=True, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
+    derandomize=True,
+    deadline=None,
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 200)),
+    suppress_health_check=list(HealthCheck),
 )
 @given(st.integers(0, 60), st.integers(0, 8), st.binary(max_size=8), st.booleans())
 def test_the_reader_gives_entries_or_says_that_the_file_is_damaged(tmp_path, at, cut, junk, inner):

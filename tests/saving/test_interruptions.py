@@ -1,6 +1,5 @@
 """A save survives a kill, a person, other agents and a failing disk at any of its steps."""
 
-import os
 import resource
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -170,7 +169,6 @@ def test_a_disk_with_no_room_keeps_the_drafts_and_the_tree(shop, ann):
     assert on_disk(shop) == NEW
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere; tests/tree covers that")
 def test_a_read_only_directory_keeps_the_drafts_and_the_tree(shop, ann):
     (shop.path / "d").mkdir(mode=0o555)
     refusal("forbidden_path", ann, "save")
