@@ -15,7 +15,7 @@ PATIENCE_SECONDS = 600
 ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
-    if not name.startswith(("PATCHDIFF_", "PYTHONPATH")) or name == "PATCHDIFF_PG_BIN"
+    if not name.startswith(("PATCHDIFF_", "PYTHON")) or name == "PATCHDIFF_PG_BIN"
 }
 
 
@@ -39,7 +39,8 @@ def build(scratch: Path) -> Path:
 def install(wheel: Path, scratch: Path) -> Path:
     run(sys.executable, "-m", "venv", "venv", cwd=scratch)
     programs = scratch / "venv" / "bin"
-    run(programs / "pip", "install", "--quiet", "--disable-pip-version-check", wheel, cwd=scratch)
+    quickly = "--quiet", "--disable-pip-version-check", "--no-compile"
+    run(programs / "pip", "install", *quickly, wheel, cwd=scratch)
     return programs
 
 

@@ -28,12 +28,12 @@ def test_no_file_that_a_client_can_write_makes_git_run_a_program(root, monkeypat
     program.write_text(f"#!/bin/sh\n: > {ran}\n")
     program.chmod(0o755)
     (root / ".gitattributes").write_text("* filter=x diff=x\n")
-    (root / "shared").write_text(
+    (root / "included").write_text(
         f"[core]\nfsmonitor={program}\nhooksPath={program.parent}\npager={program}\n"
         f'[filter "x"]\nclean={program}\n[diff "x"]\ntextconv={program}\n'
     )
-    git(root, "config", "include.path", "../shared")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(root / "shared"))
+    git(root, "config", "include.path", "../included")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(root / "included"))
 
     assert use_every_git_command(root) == ("kept.log", "main", ["kept.log"])
     assert not ran.exists()
