@@ -4,26 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from uuid import UUID
 
-import trio
-
+from patchdiff_hub.actors.bell import Bell
 from patchdiff_hub.protocol.notices import Notices
 from patchdiff_hub.storage.database import Database
 from patchdiff_hub.storage.texts import TextCache
 from patchdiff_hub.storage.tree import Tree
-
-
-class Bell:
-    """Wakes one background task. A ring while that task is busy is kept for its next wait."""
-
-    def __init__(self) -> None:
-        self._rung = trio.Event()
-
-    def ring(self) -> None:
-        self._rung.set()
-
-    async def wait(self) -> None:
-        await self._rung.wait()
-        self._rung = trio.Event()
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ class Tool:
     destructive: bool
     declared: type[Arguments]
     handler: Callable[[Call, Any], Awaitable[Json | Reply]]
-    on_refusal: Callable[[Refusal, Any], Reply] | None = None  # Reshapes one, given the arguments.
+    on_refusal: Callable[[Refusal], Reply] | None = None  # Gives a refusal another shape.
 
     @cached_property
     def listing(self) -> Json:
@@ -121,7 +121,7 @@ class Tool:
             reply = await self.handler(call, given)
         except Refusal as refusal:
             if self.on_refusal:
-                return self.on_refusal(refusal, raw)
+                return self.on_refusal(refusal)
             if notices := call.hub.engine.notices.take(call.caller):
                 refusal.details["notices"] = notices
             raise

@@ -14,7 +14,6 @@ from patchdiff_hub.protocol.edits.workbench import not_found
 from patchdiff_hub.protocol.history.archives import Damaged
 from patchdiff_hub.protocol.history.tracing import Spot, trace
 from patchdiff_hub.protocol.refusals import Json, Refusal, busy, invalid
-from patchdiff_hub.protocol.text import count_lines
 from patchdiff_hub.storage import branches
 from patchdiff_hub.storage.database import QUEUE_SECONDS, Connection
 from patchdiff_hub.storage.history import hot
@@ -114,7 +113,7 @@ async def line_history(
         if place.file is None:
             raise place.refusal or not_found(path, place.renamed_to)
         text = place.file.text
-        if line > (total := count_lines(text.content)):
+        if line > (total := text.line_count):
             raise invalid(f"{path} has {total} lines, so there is no line {line}.")
         view.batch.defer_unless_written()
         position = await view.batch.database.run(branches.position, workspace.site.id)

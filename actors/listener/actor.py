@@ -13,6 +13,7 @@ from uuid import UUID
 import psycopg
 import trio
 
+from patchdiff_hub.actors.bell import Bell
 from patchdiff_hub.actors.listener.feeds import Feed
 from patchdiff_hub.actors.listener.subscriptions import Subscription
 from patchdiff_hub.protocol.events import EVERY_WORKSPACE, Frame
@@ -39,15 +40,14 @@ class Chore:
 
     def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
         self._work = work
-        self._wanted = trio.Event()
+        self._wanted = Bell()
 
     def ask(self) -> None:
-        self._wanted.set()
+        self._wanted.ring()
 
     async def run(self) -> None:
         while True:
             await self._wanted.wait()
-            self._wanted = trio.Event()
             try:
                 await self._work()
             except Refusal:

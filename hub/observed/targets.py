@@ -58,7 +58,7 @@ def editing_tool(tool: Tool, shape: Callable[[Refusal], Json] = failure) -> Tool
         reply = await tool.handler(call, given)
         return reply if isinstance(reply, Reply) else Reply(reply, structured=True)
 
-    def on_refusal(refusal: Refusal, _: Any) -> Reply:
+    def on_refusal(refusal: Refusal) -> Reply:
         return Reply(shape(refusal), is_error=True, structured=True)
 
     return dataclasses.replace(tool, handler=handler, on_refusal=on_refusal)
@@ -67,7 +67,7 @@ def editing_tool(tool: Tool, shape: Callable[[Refusal], Json] = failure) -> Tool
 def workspace_tool(tool: Tool) -> Tool:
     """Only a wrong argument name or an internal fault is an error of these."""
 
-    def on_refusal(refusal: Refusal, _: Any) -> Reply:
+    def on_refusal(refusal: Refusal) -> Reply:
         misnamed = isinstance(refusal, BadArgument) and refusal.fault != "value"
         return Reply(failure(refusal, "rejected"), misnamed or refusal.code == "unavailable")
 
